@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from steadfit.exceptions import SteadfitWarning as SteadfitWarning
     from steadfit.privacy.ledger import Ledger as Ledger
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "BudgetExceededError": "exceptions",
