@@ -1,6 +1,7 @@
 """Workbooks and Parquet."""
 
 import io
+import warnings
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
@@ -132,3 +134,16 @@ def test_a_duration_that_no_calendar_holds(read, days):
 def test_a_sheet_has_durations_in_seconds(values, workbook):
     rows = [["wait"], [timedelta(minutes=90)], [timedelta(days=2)]]
     assert values(workbook(data=rows)) == {"wait": [5400, 172_800]}
+
+
+def test_a_librarys_warning_is_not_given_as_our_note(steadfit, patients, monkeypatch):
+    read_csv = pa.csv.read_csv
+
+    def warning_reader(*arguments):
+        warnings.warn("This call will change.", FutureWarning, stacklevel=1)
+        return read_csv(*arguments)
+
+    monkeypatch.setattr(pa.csv, "read_csv", warning_reader)
+    with pytest.warns(FutureWarning, match="will change"):
+        result = steadfit("fit patients.csv --target cost --radius 0.5 -o model.json")
+    assert "will change" not in result.output

@@ -87,13 +87,13 @@ def _finite(value: Any) -> Any:
 
 @contextmanager
 def working(title: str) -> Iterator[Callable[[], list[str]]]:
-    """Show a progress bar if the block takes long, and the library's warnings as notes.
+    """Show a progress bar if the block takes long, and steadfit's own warnings as notes.
 
     Yields a function that gives the notes so far.
     """
 
     def notes() -> list[str]:
-        return list(dict.fromkeys(str(warning.message) for warning in caught))
+        return list(dict.fromkeys(str(each.message) for each in caught if _is_ours(each)))
 
     bar = _progress_bar(title) if sys.stderr.isatty() else nullcontext()
     with bar, warnings.catch_warnings(record=True) as caught:
@@ -101,6 +101,14 @@ def working(title: str) -> Iterator[Callable[[], list[str]]]:
         yield notes
     for text in notes():
         note(text)
+    for other in caught:
+        if not _is_ours(other):
+            warnings.showwarning(other.message, other.category, other.filename, other.lineno)
+
+
+def _is_ours(warning: warnings.WarningMessage) -> bool:
+    # By name, so that commands that need no scikit-learn do not import it.
+    return warning.category.__name__ in ("SteadfitWarning", "ConvergenceWarning")
 
 
 @contextmanager

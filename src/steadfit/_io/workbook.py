@@ -112,9 +112,10 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
             raise InputError(
                 f"It has no sheet {asked!r}. --sheet takes {listed(book.sheet_names)}."
             )
-        return book.get_sheet_by_index(position)
+        return book.get_sheet_by_index(position, load_merged_cells=False)
     visible = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-    used = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+    used = [sheet for sheet in loaded if sheet.height]
     if not used:
         raise InputError("It is empty.")
     sheets = _likeliest(used, request) if len(used) > 1 else used
