@@ -74,8 +74,11 @@ def allowed(name, x, threat, between=(), multiple=1):
     if name not in LIMITS:
         levels = JOBS if name == "job" else [False, True]
         return [x, *(level for level in levels if level != x and name in threat["radius"])]
-    low, high = ends(name, x, threat, multiple)
-    return [x, *sorted({low, high, *(value for value in between if low < value < high)} - {x})]
+    if np.isnan(x) and threat["radius"][name] != "any":
+        return [x]
+    low, high = ends(name, np.nan_to_num(x), threat, multiple)
+    others = sorted({low, high, *(value for value in between if low < value < high)} - {x})
+    return [x, *others, *([np.nan] if threat["radius"][name] == "any" else [])]
 
 
 def every_attack(X, threat, between=None, multiples=None):
@@ -108,4 +111,5 @@ def assert_allowed(attacked, X, threat):
     assert set(attacked["job"]) <= set(JOBS)
     for name in LIMITS:
         low, high = np.transpose([ends(name, x, threat) for x in X[name]])
-        assert ((low <= attacked[name]) & (attacked[name] <= high)).all()
+        blank = attacked[name].isna() & (threat["radius"][name] == "any")
+        assert (attacked[name].between(low, high) | blank).all()

@@ -103,7 +103,7 @@ def saved(tmp_path):
         (lambda text: "", "truncated"),
         (lambda text: "a,b\n1,2\n", "not a steadfit model"),
         (lambda text: '{"weights": [1]}', "not a steadfit model"),
-        (lambda text: text.replace('"version": 2', '"version": 99'), "newer"),
+        (lambda text: text.replace('"version": 3', '"version": 99'), "newer"),
         (lambda text: text.replace("RobustRegressor", "save"), "damaged"),
         (lambda text: text.replace('"intercept": [', '"intercept": [1,'), "damaged"),
     ],

@@ -71,4 +71,4 @@ def _with_bounds(case: WorstCase, coverage: float | None) -> tuple[Any, ...]:
         return classes[case.predictions], *case.probability_bounds(case.predictions)
     if coverage is None:
         return case.predictions, *(bound[:, 0] for bound in case.bounds())
-    return case.predictions, *interval(case.model, case.predictions, coverage)
+    return case.predictions, *interval(case, coverage)

@@ -115,7 +115,9 @@ def _encoded(model: Model, cells: Matrix) -> Floats:
     """From the cells that the terms read, to an indicator for each category."""
     cells = cells.toarray() if sparse.issparse(cells) else cells
     places = model.starts.searchsorted(np.arange(model.encoding.width), "right") - 1
-    X = np.array(cells[:, places], np.float64)
+    cells = np.array(cells, np.float64)
+    cells[:, model.lines.places] = model.lines.filled(model.lines.own(cells))
+    X = cells[:, places]
     levels = np.flatnonzero([isinstance(model.inputs[place], Text) for place in places])
     X[:, levels] = X[:, levels] == levels - model.starts[places[levels]]
     return X if model.input_range is None else X.clip(*model.input_range)

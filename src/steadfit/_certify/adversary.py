@@ -10,7 +10,7 @@ from steadfit._data.inputs import chunks
 from steadfit._model.model import Model
 from steadfit._model.terms import CACHED, EPS, Lines
 from steadfit._threat import Threat
-from steadfit._types import Floats, Integers, Matrix
+from steadfit._types import Floats, Integers, Mask, Matrix
 
 ENDLESS = 1e150  # a multiple of the threat that stands for infinity
 NEAR = 1e-11  # how far short of a margin the search for a row's radius aims, relative to it
@@ -30,8 +30,13 @@ class Adversary(ABC):
         lines, sets = self.model.lines.along(self.direction), self.threat.sets
         # Under a matrix, moving one column can let another go further.
         useful = (lines.weights[0] != 0) | (self.threat.matrix is not None)
-        lines = lines.only(np.flatnonzero(useful & sets.moves[lines.columns]))
-        return lines.within(sets.limits[:, lines.columns])
+        lines = lines.only(np.flatnonzero(useful & self._open[lines.columns]))
+        return lines.within(sets.take(lines.columns))
+
+    @property
+    def _open(self) -> Mask:
+        """The encoded columns whose cells it may choose."""
+        return self.threat.sets.moves
 
     @property
     @abstractmethod
@@ -62,6 +67,10 @@ class Adversary(ABC):
     def is_uniform(self) -> bool:
         """Whether, besides, it is `max_shift` in every row."""
         return self.is_linear
+
+    def parts_of(self, cells: Matrix) -> Floats:
+        """What each of the `places` adds to each row's rise."""
+        return np.tile(self.parts, (cells.shape[0], 1))
 
     @abstractmethod
     def worst_cells(self, cells: Matrix) -> tuple[Floats, Floats]:
@@ -101,7 +110,8 @@ class Adversary(ABC):
         if self.is_linear:
             radius = np.where(margin > 0, margin / rise * (1 - 2 * EPS), 0)
             return np.where(holds, np.maximum(radius, 1 + EPS), radius)
-        if self.threat.sets.unlimited.any():  # `any` does not shrink with the multiple
+        # `any` does not shrink with the multiple, nor does what an empty cell may stand for.
+        if self.threat.sets.unlimited.any() or self.model.encoding.is_complete.any():
             least = self.rise(cells, rows, np.full(len(rows), 1 / ENDLESS))
         low, high = np.where(holds, 1 + EPS, 0.0), np.where(holds, np.inf, 1.0)
         left = np.flatnonzero(least < margin)

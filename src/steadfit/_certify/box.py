@@ -15,7 +15,7 @@ class BoxAdversary(Adversary):
     def _terms(self) -> list[tuple[Term, CellSets]]:
         """Those that it can move, each with its cells' sets."""
         sets = self.threat.sets
-        others = [term for term in self.model.terms[1:] if sets.moves[term.columns].any()]
+        others = [term for term in self.model.terms[1:] if self._open[term.columns].any()]
         terms = [self.lines, *(term.along(self.direction) for term in others)]
         return [(term, sets.take(term.columns)) for term in terms]
 
@@ -26,6 +26,9 @@ class BoxAdversary(Adversary):
     @cached_property
     def parts(self) -> Floats:
         rises = np.concatenate([term.largest_rises(sets) for term, sets in self._terms])
+        # Unlike a number, a yes or no cannot arrive beyond its limits.
+        flags = np.flatnonzero(~self.model.encoding.continuous[self.lines.columns])
+        rises[flags] = np.minimum(rises[flags], np.abs(self.lines.weights[0, flags]))
         return np.where(self._chosen(rises), rises, 0)
 
     @cached_property
@@ -35,7 +38,8 @@ class BoxAdversary(Adversary):
     @property
     def half_widths(self) -> Floats:
         sets = self._terms[0][1]
-        return np.where(np.isinf(sets.floor), np.abs(sets.limits), sets.floor).max(axis=0)
+        furthest = np.fmax(np.abs(sets.limits), np.abs(self.lines.fill))
+        return np.where(np.isinf(sets.floor), furthest, sets.floor).max(axis=0)
 
     @cached_property
     def is_linear(self) -> bool:
@@ -46,7 +50,6 @@ class BoxAdversary(Adversary):
         return self.is_linear and not self._terms[0][1].share.any()
 
     def parts_of(self, cells: Matrix) -> Floats:
-        """What each of the `places` adds to each row's rise."""
         rises = self._rises(cells, 1.0)
         return np.where(self._chosen(rises), rises, 0)
 

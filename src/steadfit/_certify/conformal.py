@@ -29,7 +29,8 @@ def worst_errors(case: WorstCase, y: Floats) -> Floats:
     return np.minimum(errors.max(axis=1) * (1 + 8 * EPS), LARGEST)
 
 
-def interval(model: Model, predictions: Floats, coverage: float) -> tuple[Floats, Floats]:
+def interval(case: WorstCase, coverage: float) -> tuple[Floats, Floats]:
+    model = case.model
     if not (isinstance(coverage, numbers.Real) and 0 < coverage < 1):
         raise InputError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}.")
     if model.calibration is None:
@@ -46,9 +47,10 @@ def interval(model: Model, predictions: Floats, coverage: float) -> tuple[Floats
         )
     error = model.calibration[rank - 1]
     with np.errstate(over="ignore", invalid="ignore"):
-        width = (error if error < LARGEST else np.inf) * _spread(model, predictions)
-        lower = np.nextafter(predictions - width, -np.inf)
-        upper = np.nextafter(predictions + width, np.inf)
+        means = np.array(case.unattacked_bounds())
+        width = (error if error < LARGEST else np.inf) * _spread(model, means)
+        lower = np.nextafter((means - width).min(axis=0), -np.inf)
+        upper = np.nextafter((means + width).max(axis=0), np.inf)
     return np.fmax(lower, 0) if model.loss.power else lower, upper
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from steadfit._data.columns import Column, Date, Text
 from steadfit._data.grammar.dates import MICROSECONDS_PER_DAY
 from steadfit._data.inputs import Frame
-from steadfit._data.labels import parse_number
+from steadfit._data.labels import match_labels, parse_number
 from steadfit._types import Floats, Mask
 
 
@@ -20,7 +20,7 @@ def rewritten(frame: Frame, columns: Iterable[tuple[int, Column, Floats, Floats]
     """A copy of the user's frame. Columns come with their position, and old and new cells."""
     replacements = []
     for position, column, old, new in columns:
-        if (changed := (old != new) & ~np.isnan(new)).any():
+        if (changed := (old != new) & ~(np.isnan(old) & np.isnan(new))).any():
             series = frame.data.get_column(frame.data.columns[position])
             if not column.continuous:
                 labels = column.categories if isinstance(column, Text) else ("no", "yes")
@@ -60,7 +60,8 @@ def _categories(
     values, sample, spelt = list(before), before[held.argmax()], []
     for level in np.unique(new[changed]):
         examples = np.flatnonzero((old == level) & held)
-        spelt.append(before[examples[0]] if len(examples) else _typed(labels[int(level)], sample))
+        label = labels[int(level)] if level >= 0 else _unseen(labels)
+        spelt.append(before[examples[0]] if len(examples) else _typed(label, sample))
         for row in np.flatnonzero(changed & (new == level)).tolist():
             values[row] = spelt[-1]
     with suppress(TypeError, ValueError, OverflowError):
@@ -70,6 +71,15 @@ def _categories(
     for row in np.flatnonzero(~held & ~changed).tolist():
         texts[row] = None
     return nw.new_series(series.name, texts, nw.String(), backend=series.implementation)
+
+
+def _unseen(labels: tuple[str | None, ...]) -> str:
+    """A label that is none of these: a number among numbers."""
+    known = [label for label in labels if label]
+    if known and all(label.lstrip("-").replace(".", "", 1).isdigit() for label in known):
+        return str(2 * int(max(abs(float(label)) for label in known)) + 2)
+    tries = (f"unseen{'?' * more}" for more in range(len(known) + 1))
+    return next(label for label in tries if match_labels([label], known)[0] < 0)
 
 
 def _typed(label: str | None, sample: Any) -> Any:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._certify.adversary import Adversary
-from steadfit._certify.box import BoxAdversary
 from steadfit._certify.worst_case import WorstCase, adversary
 from steadfit._model.model import Model, per_class
 from steadfit._threat import Threat
@@ -20,7 +19,7 @@ class Shift(NamedTuple):
 
 
 def largest_shift(model: Model, threat: Threat) -> Shift:
-    """For any row at all. Under a share of a line that is not clipped, it is infinite."""
+    """For any row at all. Infinite for a line that is not clipped, under a share or `any`."""
     adversaries = (adversary(model, threat, direction) for direction in _directions(model))
     strongest = max(adversaries, key=lambda each: each.max_shift)
     return _named(strongest, strongest.max_shift, strongest.parts)
@@ -32,7 +31,6 @@ def shift_on_rows(case: WorstCase) -> Shift:
         return largest_shift(case.model, case.threat)
     direction = max(_directions(case.model), key=lambda direction: case.rise(direction).max())
     strongest, row = case.adversary(direction), case.rise(direction).argmax()
-    assert isinstance(strongest, BoxAdversary)
     return _named(strongest, case.rise(direction)[row], strongest.parts_of(case.cells[[row]])[0])
 
 

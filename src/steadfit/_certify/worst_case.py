@@ -7,11 +7,13 @@ from itertools import permutations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, logsumexp
 
 from steadfit._certify.adversary import Adversary
 from steadfit._certify.ball import BallAdversary
 from steadfit._certify.box import BoxAdversary
+from steadfit._certify.gaps import BallWithGaps, BoxWithGaps
 from steadfit._data.inputs import Frame, as_inputs, is_narrow
 from steadfit._model.labelled import offsets_of
 from steadfit._model.model import Model, per_class
@@ -21,12 +23,12 @@ from steadfit._types import Floats, Integers, Matrix
 from steadfit.exceptions import InputError
 
 
-def adversary(model: Model, threat: Threat, direction: Floats) -> Adversary:
+def adversary(model: Model, threat: Threat, direction: Floats, gaps: bool = False) -> Adversary:
     if isinstance(threat.norm, LinfNorm):
-        return BoxAdversary(model, threat, direction)
+        return (BoxWithGaps if gaps else BoxAdversary)(model, threat, direction)
     if threat.radius[list(model.splines)].any():
         raise InputError('A column with a curve can be threatened only under norm="linf".')
-    return BallAdversary(model, threat, direction)
+    return (BallWithGaps if gaps else BallAdversary)(model, threat, direction)
 
 
 class Margins(NamedTuple):
@@ -90,7 +92,26 @@ class WorstCase:
             return model.loss.inverse_link(self.scores[:, 0])
 
     def adversary(self, direction: Floats) -> Adversary:
-        return adversary(self.model, self.threat, direction)
+        return adversary(self.model, self.threat, direction, self.has_gaps)
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether a cell is empty in a column that had no such cell in training."""
+        complete = self.model.encoding.is_complete[self.model.starts]
+        if not complete.any():
+            return False
+        with np.errstate(over="ignore", invalid="ignore"):
+            suspects = np.flatnonzero(np.isnan(np.ravel(self.cells.sum(axis=0))) & complete)
+        cells = self.cells[:, suspects]
+        return bool(np.isnan(cells.data if sparse.issparse(cells) else cells).any())
+
+    def unattacked_bounds(self) -> tuple[Floats, Floats]:
+        """The least and greatest prediction over what each row's empty cells may stand for."""
+        if not self.has_gaps:
+            return self.predictions, self.predictions
+        exact = Threat(0 * self.threat.radius, LinfNorm(), limits=self.threat.limits)
+        lower, upper = self.under(exact).bounds()
+        return lower[:, 0], upper[:, 0]
 
     def rise(self, direction: Floats) -> Floats:
         """How far an attack can raise direction · scores, on each row."""
@@ -107,7 +128,8 @@ class WorstCase:
     def grows_with_cells(self) -> bool:
         """Whether how far a cell may move depends on its value."""
         sets = self.threat.sets
-        return bool(sets.share.any() or (sets.unlimited & self.model.encoding.continuous).any())
+        endless = sets.unlimited & self.model.encoding.continuous
+        return bool(sets.share.any() or endless.any() or self.has_gaps)
 
     def score_bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each score over the threat."""

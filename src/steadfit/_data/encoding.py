@@ -11,6 +11,7 @@ from steadfit._data import remarks
 from steadfit._data.columns import Column, Date, Number, Text
 from steadfit._data.indicators import with_indicators
 from steadfit._data.inputs import Frame
+from steadfit._data.labels import labels
 from steadfit._data.policy import ORDINARY, Policy
 from steadfit._names import lacking, locate
 from steadfit._notes import note
@@ -29,6 +30,8 @@ class Encoding:
     policy: Policy = ORDINARY
     # The encoded columns that have a curve. Their empty cells stay NaN, and get their own weight.
     curved: tuple[int, ...] = ()
+    # The least and greatest training cell of each encoded column; NaN if it had a gap, or may have.
+    complete: Floats | None = None
 
     @classmethod
     def of(cls, columns: Sequence[Column], fill: Floats | None, *, policy: Policy) -> "Encoding":
@@ -51,6 +54,11 @@ class Encoding:
         named = [column.continuous for column in self.columns for _ in column.features]
         return np.array(named) if named else np.ones(self.width, bool)
 
+    @cached_property
+    def is_complete(self) -> Mask:
+        """The encoded columns whose empty cell may stand for any value that training saw."""
+        return np.zeros(self.width, bool) if self.complete is None else ~np.isnan(self.complete[0])
+
     def spans(self, frame: Frame | None = None) -> list[tuple[Column, slice]]:
         """Each column that is used, with its place among the encoded ones.
 
@@ -72,13 +80,22 @@ class Encoding:
     def read(self, inputs: Frame | Matrix) -> Matrix:
         """New rows, as one column for each that is used, with notes on whatever looks amiss.
 
-        Gaps are filled. Text gives its category's position, or -1 for an unknown or empty one.
+        Gaps are filled, unless the column `is_complete`. Text gives its category's position, or -1.
         """
         values = self._with_gaps(inputs, Policy(strict=self.policy.strict))
         filled = self.fill_gaps(values, inputs)
         if self.columns and not sparse.issparse(values):
+            if filled is not values:
+                filled[self._unforeseen_gaps(values, inputs)] = np.nan
             remarks.note_far_values([column for column, _ in self.spans()], values)
         return filled
+
+    def _unforeseen_gaps(self, values: Floats, inputs: Frame | Matrix) -> Mask:
+        gaps = np.isnan(values) & self.is_complete[self.starts]
+        for place in np.flatnonzero(gaps.any(axis=0) & self._are_text):  # unknown is not empty
+            distinct, codes = labels(inputs.cells(self.positions(inputs)[place]))
+            gaps[:, place] &= np.array([label is None for label in distinct])[codes]
+        return gaps
 
     def encode(self, inputs: Frame | Matrix) -> Matrix:
         """Training rows, with their gaps filled and an indicator for each category."""

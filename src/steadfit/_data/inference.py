@@ -1,5 +1,6 @@
 """Reading an encoding off the training rows. A private fit must never do this."""
 
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -24,6 +25,7 @@ from steadfit.exceptions import InputError
 MOST_CATEGORIES = 2_000
 # With more than a few categories, and fewer rows to each, their coefficients are mostly noise.
 FEW_ROWS_EACH = 3
+NO_EXTENT = np.nan, np.nan
 _AS_NUMBERS = "read as numbers. If they are labels, make it a pandas category of text or integers"
 
 
@@ -39,10 +41,13 @@ def learn_encoding(digest: Digest, schema: Schema | None = None) -> Encoding:
     used = {at: column for at, column in enumerate(columns) if column.features}
     with collecting():  # the next pass says it
         found = sample.typed(used, ORDINARY)
-    fills = []
+    fills, extents = [], []
     for at, column in used.items():
         if isinstance(column, Text):
-            fills.append(_shares(column, digest.labels[at] or Labels()))
+            counts = digest.labels[at] or Labels()
+            fills.append(_shares(column, counts))
+            complete = not counts[None] and column.missing is None
+            extents += [(0, 1) if complete else NO_EXTENT] * len(column.categories)
         elif isinstance(column, Number) and identifiers.numbers_the_rows(
             column.name, found[at], digest.n_filled[at], sample.names
         ):
@@ -51,9 +56,13 @@ def learn_encoding(digest: Digest, schema: Schema | None = None) -> Encoding:
             columns[at], median = _measured(column, found[at], digest.extent[:, at])
             missing = stated[at].missing if at in stated else None
             fills.append(np.array([median if missing is None else missing], float))
+            gaps = digest.n_filled[at] < digest.n_filled.max() or np.isnan(found[at].floats()).any()
+            extent = getattr(columns[at], "extent", None) or (0, 1)
+            extents.append(NO_EXTENT if gaps or missing is not None else extent)
     if not fills:
         raise InputError("No column is left to fit on. Add a column of numbers or categories.")
-    return Encoding.of(columns, np.concatenate(fills), policy=ORDINARY)
+    encoding = Encoding.of(columns, np.concatenate(fills), policy=ORDINARY)
+    return replace(encoding, complete=np.array(extents, float).T)
 
 
 def note_undeclared(classes: NDArray[Any], target: str | None, schema: Schema) -> None:

@@ -143,7 +143,8 @@ class LinearRegressor(RegressorMixin, LinearEstimator):
         That is so even if X has been attacked within the threat, provided that the clean rows
         are drawn like those given to `calibrate`.
         """
-        return interval(self._as_model(), self.predict(X, exposure), coverage)
+        lower, upper = self._by_row(X, lambda case: np.c_[interval(case, coverage)], exposure).T
+        return lower, upper
 
 
 class LinearClassifier(ClassifierMixin, LinearEstimator):

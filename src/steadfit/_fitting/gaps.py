@@ -20,6 +20,19 @@ def count_known(rows: Dataset[Batch], columns: list[int]) -> tuple[Floats, Float
     return rows.sum(measure)
 
 
+def complete_extents(rows: Dataset[Batch], columns: list[int]) -> Floats:
+    """The least and greatest cell of those of these columns that have no gap; elsewhere NaN."""
+
+    def measure(batch: Batch) -> Floats:
+        cells = batch.X[:, columns]
+        cells = cells.toarray() if sparse.issparse(cells) else cells
+        return np.array([(-cells).max(axis=0, initial=-np.inf), cells.max(axis=0, initial=-np.inf)])
+
+    extents = np.full((2, rows.n_columns), np.nan)
+    extents[:, columns] = rows.reduce(measure, lambda a, b: np.maximum(a, b)) * np.c_[[-1, 1]]
+    return extents
+
+
 def without_gaps(rows: Dataset[Batch], columns: list[int]) -> Dataset[Batch]:
     """The rows, with each empty cell of these columns at the mean of the others."""
     if not columns:

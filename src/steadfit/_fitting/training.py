@@ -19,7 +19,7 @@ from steadfit._data.target import Target
 from steadfit._design.moments import Moments, class_totals, column_moments
 from steadfit._fitting.columns import curved_columns
 from steadfit._fitting.folds import Fold, Groups, group_keys
-from steadfit._fitting.gaps import count_known, without_gaps
+from steadfit._fitting.gaps import complete_extents, count_known, without_gaps
 from steadfit._fitting.limits import resolve_limits, schema_limits
 from steadfit._losses import Loss
 from steadfit._model.captions import captions_of
@@ -176,6 +176,8 @@ def _with_curves(
         lines = sorted({*wanted} - {*encoding.curved})
         if lines and (count_known(rows, lines)[1] < rows.n_rows).any():
             rows = read(encoding)
+    if encoding.curved and not encoding.columns:  # an array may have gaps only under a curve
+        encoding = replace(encoding, complete=complete_extents(rows, list(encoding.curved)))
     return rows, encoding
 
 

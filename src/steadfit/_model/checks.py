@@ -34,6 +34,9 @@ def check_model(model: Model, gap: object) -> None:
         _require(weights.sum() + np.abs(model.intercept).max() < LARGEST, "coef")
         _require_cells(model, encoding.fill, "fill")
         _require_range(model, model.input_range, "input_range")
+        if encoding.complete is not None:
+            _require(np.array_equal(*np.isnan(encoding.complete)), "complete")
+            _require_range(model, np.nan_to_num(encoding.complete), "complete")
         _check_threat(model)
         _check_curves(model)
         _check_privacy(model)

@@ -21,13 +21,12 @@ class Curve(Term):
     knots: Floats
 
     @classmethod
-    def of(cls, place: int, column: int, spline: Spline, low: float, high: float) -> Self:
+    def of(cls, place: int, column: int, spline: Spline, limits: Floats, extent: Floats) -> Self:
         """Clipping the column to [low, high] is the same as ending the curve there."""
-        knots = np.unique(np.clip(spline.knots, low, high))
+        knots = np.unique(np.clip(spline.knots, *limits[:, column]))
         values = [np.interp(knots, spline.knots, row) for row in spline.values]
-        return cls(
-            np.array([place]), np.array([column]), np.column_stack([values, spline.missing]), knots
-        )
+        weights = np.column_stack([values, spline.missing])
+        return cls(np.array([place]), np.array([column]), weights, extent[:, [column]], knots)
 
     @property
     def values(self) -> Floats:
@@ -74,6 +73,14 @@ class Curve(Term):
         own = self.own(cells)
         return np.hstack([self._at(own, score) for score in range(len(self.weights))])
 
+    def parts(self, own: Floats) -> Floats:
+        return self._at(own)
+
+    def stand_ins(self, sets: CellSets) -> Floats:
+        low, high = np.clip(self.extent, *sets.limits)[:, 0]
+        inner = np.clip(self.knots, low, high)
+        return np.c_[[np.nan, low, high, inner[self._at(inner).argmax()]]]
+
     def magnitude(self, cells: Matrix) -> Floats:
         # Rounding a cell moves the score by the slope times the cell.
         sizes = np.maximum(np.abs(self.knots[:-1]), np.abs(self.knots[1:]))
@@ -85,12 +92,14 @@ class Curve(Term):
         best = np.maximum(here, np.maximum(self._at(low), self._at(high)))
         for knot, value in zip(*self._peaks(), strict=True):
             np.maximum(best, value, out=best, where=(low < knot) & (knot < high))
-        return best - here
+        return (np.maximum(best, self.missing[0]) if sets.unlimited[0] else best) - here
 
     def worst_cells(self, own: Floats, sets: CellSets) -> Floats:
         (low, high), (down, up) = sets.ends(own), sets.steps(own)
         low, high = inward(own, low, down), inward(own, high, up)
         tried = np.hstack([own, low, high, np.clip(self._peaks()[0], low, high)])
+        if sets.unlimited[0]:
+            tried = np.hstack([tried, np.full_like(own, np.nan)])
         return np.take_along_axis(tried, self._at(tried).argmax(axis=1, keepdims=True), axis=1)
 
     def largest_rises(self, sets: CellSets) -> Floats:

@@ -101,18 +101,19 @@ class Model:
         encoding = self.encoding
         fill = np.full(encoding.width, np.nan) if encoding.fill is None else encoding.fill
         limits = no_limits(encoding.width) if self.input_range is None else self.input_range
+        extent = np.full_like(limits, np.nan) if encoding.complete is None else encoding.complete
         others: dict[int, Term] = {
-            place: Levels.of(place, span, self.coef, fill, limits)
+            place: Levels.of(place, span, self.coef, fill, limits, extent)
             for place, (column, span) in enumerate(encoding.spans())
             if isinstance(column, Text)
         }
         for column, spline in sorted(self.splines.items()):
             place = int(encoding.starts.searchsorted(column))
-            others[place] = Curve.of(place, column, spline, *limits[:, column])
+            others[place] = Curve.of(place, column, spline, limits, extent)
         places = np.delete(np.arange(len(encoding.starts)), list(others))
         columns = encoding.starts[places]
-        lines = Lines(places, columns, self.coef[:, columns], fill[columns], *limits[:, columns])
-        return lines, *others.values()
+        straight = (part[..., columns] for part in (self.coef, extent, fill, *limits))
+        return Lines(places, columns, *straight), *others.values()
 
     @property
     def lines(self) -> Lines:

@@ -1,4 +1,4 @@
-"""The fields of a model file. Version 2 only adds to those of version 1."""
+"""The fields of a model file. Each version only adds to those of the last."""
 
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ from steadfit._types import Floats
 from steadfit.privacy.accounting import PrivacyRecord
 
 FORMAT = "steadfit-model"
-VERSION = 2
+VERSION = 3
 
 # Two rows with an entry per encoded column. JSON lacks infinity, so null stands for it.
 Sides = list[list[float | None]]
@@ -67,6 +67,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     factors: tuple[tuple[int, int], ...] = ()
     at_most: int | None = None
     fill: list[float] | None = None
+    complete: Sides | None = None
     scale: list[float] | None = None
     input_range: Sides | None = None
     calibration: list[float] | None = None
@@ -108,6 +109,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             factors=tuple((int(start), int(stop)) for start, stop in threat.factors),
             at_most=threat.at_most,
             fill=_listed(model.encoding.fill),
+            complete=_listed(model.encoding.complete),
             scale=_listed(model.scale),
             input_range=_listed(model.input_range),
             calibration=_listed(model.calibration),
@@ -132,9 +134,10 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             for curve in self.curves
         }
         policy = ORDINARY if self.privacy is None else PRIVATE
+        complete = _optional(self.complete, 2, width)
         model = Model(
             loss,
-            Encoding(width, self.columns, _optional(self.fill, width), policy),
+            Encoding(width, self.columns, _optional(self.fill, width), policy, (), complete),
             _array(self.coef, loss.n_scores, width),
             _array(self.intercept, loss.n_scores),
             self._threat(width),
