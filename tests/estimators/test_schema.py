@@ -57,7 +57,7 @@ def test_mistakes_are_reported_by_column(tmp_path, entry, message):
         ("", "lists no column"),
         ("[column.age]\nmin = 0", "use 'columns'"),
         ("[columns.age]\nmin = 0,5", "not valid TOML.*line 2"),
-        ("version = 3", "upgrade"),
+        ("version = 4", "upgrade"),
     ],
 )
 def test_a_wrong_outline_is_named(tmp_path, text, message):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit import InputError, PrivateRegressor, RobustRegressor, SteadfitWarning, certify
+from steadfit import InputError, PrivateRegressor, RobustRegressor, certify
 
 x = np.random.default_rng(0).uniform(0, 10, 400)
 TABLE = pd.DataFrame({"id": np.arange(400), "x": x, "y": 2 * x})
@@ -66,10 +66,12 @@ def test_a_shuffle_beside_a_part_in_memory_is_refused():
             slope(X, y)
 
 
-def test_a_part_that_was_reordered_alone_is_pointed_out():
+def test_a_part_that_was_reordered_alone_is_refused():
     frame = dd.from_pandas(TABLE, npartitions=4)
-    with pytest.warns(SteadfitWarning, match="different indexes"):
+    with pytest.raises(InputError, match="another order"):
         slope(frame.sample(frac=1, random_state=0)[["x"]], frame["y"])
+    with pytest.raises(InputError, match="another order"):  # across the partitions
+        slope(frame[["x"]], TABLE["y"][::-1])
 
 
 def test_a_fixed_order_needs_no_persisting():
@@ -102,8 +104,8 @@ def test_persons_of_a_shuffled_frame_give_the_model_that_memory_gives():
 
 
 @pytest.mark.filterwarnings("error::steadfit.SteadfitWarning")
-def test_parts_on_dask_beside_a_frame_in_memory_get_a_note_only_in_another_order():
+def test_parts_on_dask_beside_a_frame_in_memory_are_refused_only_in_another_order():
     frame = dd.from_pandas(TABLE, npartitions=4)
     assert slope(TABLE[["x"]], frame["y"], sample_weight=frame["id"]) == pytest.approx(2)
-    with pytest.warns(SteadfitWarning, match="different indexes"):
+    with pytest.raises(InputError, match="another order"):
         slope(TABLE[["x"]][::-1], frame["y"])

@@ -18,7 +18,6 @@ from steadfit import (
     RobustClassifier,
     RobustRegressor,
     SteadfitWarning,
-    certify,
     load,
 )
 
@@ -84,15 +83,6 @@ def test_score_leaves_out_the_rows_that_fit_does():
         assert said(model.score, X, target, [1, 2, 3, 4, 5])[0] == pytest.approx(expected)
     model, _ = said(RobustClassifier(radius=0.1).fit, X, ["a", "a", "b", "b", None])
     assert said(model.score, X, ["a", "b", "b", "b", None])[0] == 0.75
-
-
-def test_rows_in_another_order_are_pointed_out():
-    X, y = pd.DataFrame({"x": [1.0, 2, 3, 4]}), pd.Series([2.0, 4, 6, 8])
-    model = RobustRegressor(radius=0).fit(X, y)
-    for action in (model.score, RobustRegressor().fit, lambda *rows: certify(model, *rows)):
-        assert "different indexes" in said(action, X, y[::-1])[1]
-        assert "index" not in said(action, X.set_axis([5, 7, 8, 9]), y)[1]
-    assert "weight have different indexes" in said(model.fit, X, y, y[::-1])[1]
 
 
 @pytest.mark.parametrize("shift", [0, 10**25])
@@ -165,15 +155,11 @@ def test_a_selector_can_go_by_each_input_columns_importance():
     assert list(selector.fit(X, 9.0 * (X.g == "a") + X.x / 9).get_feature_names_out()) == ["g"]
 
 
-def test_a_change_of_unit_is_pointed_out(fit, predict):
+def test_a_model_remembers_that_a_column_holds_percentages(fit, predict):
     model, _ = fit("rate,y\n5%,1\n12%,2\n20%,4\n")
-    for cell in ("12", "0.12"):
-        assert "'rate' was fitted in '%'" in predict(f"rate\n{cell}\n")[1]
-        assert (
-            "'rate' was fitted in '%'"
-            in said(model.predict, pd.DataFrame({"rate": [float(cell)]}))[1]
-        )
-    assert "fitted in" not in predict("rate\n12%\n")[1]
+    assert predict("rate\n12\n")[0] == predict("rate\n12%\n")[0]
+    with pytest.raises(InputError, match="seems to hold shares"):
+        model.predict(pd.DataFrame({"rate": [0.12]}))
 
 
 @pytest.mark.parametrize(("value", "is_far"), [(170, 0), (240, 0), (1700, 1), (1.7, 1), (-999, 1)])

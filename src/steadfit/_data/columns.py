@@ -30,7 +30,7 @@ class _Named(msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower):
 
     def takes_as_stored(self, cells: Cells) -> bool:
         """Whether `values` can do without the grammar."""
-        return cells.kind == self.holds or {cells.kind, self.holds} == {"number", "boolean"}
+        return cells.kind == self.holds or (cells.kind, self.holds) == ("boolean", "number")
 
     def values(self, cells: Cells) -> Floats:
         """One number for each cell, and NaN where it has no value."""

@@ -1,7 +1,7 @@
 """As much of a table as its encoding depends on. Digests of its pieces merge into the whole's."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -87,7 +87,7 @@ def _joined(first: Frame, second: Frame) -> Frame:
         if ours != theirs and ours.is_numeric() and theirs.is_numeric()
     ]
     parts = [frame.data.with_columns(*mixed) if mixed else frame.data for frame in (first, second)]
-    return Frame(nw.concat(parts))
+    return replace(first, data=nw.concat(parts))
 
 
 def _unless_too_many(labels: Labels) -> Labels | None:
@@ -98,4 +98,4 @@ def _sampled(frame: Frame, tickets: Floats, size: int) -> tuple[Frame, Floats]:
     if len(tickets) <= size:
         return frame, tickets
     rows = np.sort(np.argpartition(tickets, size)[:size])
-    return Frame(frame.data[rows]), tickets[rows]
+    return replace(frame, data=frame.data[rows]), tickets[rows]

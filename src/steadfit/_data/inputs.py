@@ -1,8 +1,8 @@
 """One view of whatever a user passes as X: an array, a sparse matrix or any data frame."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,15 +12,17 @@ import pyarrow as pa
 from narwhals.exceptions import DuplicateError
 from scipy import sparse
 
-from steadfit._data.columns import Column
+from steadfit._data.columns import Column, Date
 from steadfit._data.grammar.cells import Cells, Reading
+from steadfit._data.grammar.centuries import Years, years_of
+from steadfit._data.grammar.codes import CodesByColumn, without_codes
 from steadfit._data.grammar.convert import convert
 from steadfit._data.grammar.origin import Origin
 from steadfit._data.grammar.read import cells_of, check_type, read_columns
 from steadfit._data.grammar.storage import from_objects
 from steadfit._data.policy import ORDINARY, Policy
 from steadfit._data.series import as_array, as_cells
-from steadfit._names import listed
+from steadfit._names import listed, locate
 from steadfit._types import Mask, Matrix
 from steadfit.exceptions import InputError
 
@@ -34,6 +36,14 @@ class Frame:
 
     data: nw.DataFrame[Any]
     policy: Policy = ORDINARY
+    codes: CodesByColumn = field(default_factory=dict)  # which count as empty cells
+
+    def without(self, codes: CodesByColumn) -> "Frame":
+        """The frame in which these codes are empty cells. Names need not be spelt exactly."""
+        if not any(codes.values()):
+            return self
+        found = zip(locate(codes, self.names), codes.values(), strict=True)
+        return replace(self, codes={self.names[at]: own for at, own in found if at is not None})
 
     @cached_property
     def names(self) -> list[str]:
@@ -62,17 +72,23 @@ class Frame:
             else:
                 cells = as_cells(self.data.get_column(self._labels[position]), self.policy)
             check_type(self.names[position], cells)
-            self._cells[position] = cells
+            self._cells[position] = without_codes(cells, self.codes.get(self.names[position], ()))
         return self._cells[position]
 
     def typed(self, columns: Mapping[int, Column], policy: Policy) -> dict[int, Cells]:
         """The cells at these positions, each of the kind that its column holds."""
         found = {at: self.cells(at) for at in columns}
         written = {at: each for at, each in columns.items() if not each.takes_as_stored(found[at])}
+        origin = Origin(
+            policy,
+            usual={column.name: column.convention for column in written.values()},
+            codes={each.name: self.codes.get(self.names[at], ()) for at, each in written.items()},
+            years=expected_years(written.values()),
+        )
         table, _ = read_columns(
             {column.name: found[at] for at, column in written.items()},
             {column.name: column.holds for column in written.values()},
-            Origin(policy, usual={column.name: column.convention for column in written.values()}),
+            origin,
         )
         return found | {at: cells_of(table, place) for place, at in enumerate(written)}
 
@@ -80,10 +96,19 @@ class Frame:
     def numbers(self) -> Matrix | None:
         """The whole frame in one step, if it is plain numbers: far quicker when it is wide."""
         plain = all(dtype.is_float() or dtype.is_integer() for dtype in self.dtypes)
-        if not plain or {nw.Int128, nw.UInt128} & set(map(type, self.dtypes)):
+        if (
+            not plain
+            or any(self.codes.values())
+            or {nw.Int128, nw.UInt128} & set(map(type, self.dtypes))
+        ):
             return None
         matrix = self.data.to_numpy()
         return None if matrix.dtype == object else _as_floats(matrix)
+
+
+def expected_years(columns: Iterable[Column]) -> dict[str, Years]:
+    dated = (column for column in columns if isinstance(column, Date))
+    return {column.name: years_of(*column.extent) for column in dated if column.extent}
 
 
 def take_rows(inputs: Frame | Matrix, rows: Mask) -> Frame | Matrix:
@@ -109,7 +134,7 @@ def as_inputs(X: Any, policy: Policy = ORDINARY) -> Frame | Matrix:
     No error quotes a cell. In a private fit, an object that is no number counts as NaN.
     """
     if isinstance(X, Frame):
-        return X if X.policy == policy else Frame(X.data, policy)
+        return X if X.policy == policy else replace(X, policy=policy)
     if isinstance(X, np.ndarray):  # asking narwhals takes longer than a row's prediction
         return _as_matrix(X, policy)
     if isinstance(X, pa.RecordBatch):

@@ -1,6 +1,7 @@
 """Cells as the names of categories or classes. Each result depends on its own cell alone."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from decimal import Decimal
 import numpy as np
 
 from steadfit._data.grammar.cells import Cells
+from steadfit._data.grammar.dates import DOTTED_TIME
 from steadfit._names import fold, listed, locate
 from steadfit._notes import note
 from steadfit._types import Integers
@@ -77,6 +79,8 @@ def _value(text: str) -> float | Decimal | datetime | time | None:
             return Decimal(text)
         if text[4:5] == "-" and text[:4].isdigit():
             return datetime.fromisoformat(text)
+        if re.fullmatch(DOTTED_TIME, text):
+            return time.fromisoformat(text.replace(".", ":").zfill(8))
         if ":" in text:
             return time.fromisoformat(text)
     return None if math.isnan(number) else number

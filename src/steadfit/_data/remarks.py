@@ -6,11 +6,14 @@ import numpy as np
 
 from steadfit._data.columns import Column, Date, Number, Text
 from steadfit._data.grammar.cells import Cells
+from steadfit._data.grammar.infer import FEW
+from steadfit._data.grammar.numbers import same_unit
 from steadfit._data.grammar.spelling import shown
 from steadfit._data.labels import labels, match_labels, parse_number
 from steadfit._names import listed, nearest
 from steadfit._notes import note
 from steadfit._types import Floats
+from steadfit.exceptions import InputError
 
 # A value is far from a range if it is this many times the range's width beyond it.
 FAR = 2
@@ -38,15 +41,28 @@ def _unknown(column: Text, cells: Cells | None) -> str:
 
 def note_unit(column: Column, cells: Cells) -> None:
     """`cells` have been through the grammar, if they were text."""
-    unit = cells.reading and cells.reading.unit
-    differs = isinstance(column, Number) and column.unit and unit != column.unit
-    if differs and cells.values.null_count < len(cells.values):
-        assert isinstance(column, Number)
-        example = ", so that 12 means 12%" if column.unit == "%" else ""
-        note(
-            f"{column.name!r} was fitted in {column.unit!r}, and now comes "
-            f"{f'in {unit!r}' if unit else 'without a unit'}. Nothing was converted{example}."
+    if not isinstance(column, Number):
+        return
+    ours, theirs = column.unit, cells.reading and cells.reading.unit
+    if ours and theirs and not same_unit(ours, theirs):
+        raise InputError(
+            f"Column {column.name!r} comes in {theirs!r}, but the model takes it in {ours!r}. "
+            f"Convert it to {ours!r}."
         )
+    if column.extent and {ours or None, theirs or None} == {"%", None}:
+        values, (low, high) = cells.floats(), column.extent
+        values = values[np.isfinite(values) & (values != 0)]
+        shares = values if ours else np.array(column.extent)
+        rescaled = values * 100 if ours else values / 100
+        fit, would_fit = (((low <= v) & (v <= high)).sum() for v in (values, rescaled))
+        # Many shares also fit a range such as 0% to 40%, but no percentages all stay below 1.
+        all_tiny = ours and high > 10 and len(np.unique(values)) > FEW
+        if np.abs(shares).max(initial=0) <= 1 and (would_fit > fit or all_tiny):
+            taken, given = ("percentages", "shares") if ours else ("shares", "percentages")
+            raise InputError(
+                f"Column {column.name!r} seems to hold {given}, but the model takes {taken}, from "
+                f"{low:.6g} to {high:.6g}. Write 12% as {'12% or 12' if ours else '0.12'}."
+            )
 
 
 def note_far_values(columns: Sequence[Column], values: Floats) -> None:
@@ -65,7 +81,8 @@ def note_far_values(columns: Sequence[Column], values: Floats) -> None:
             f"{column.name!r}: ",
             ((cells < floor[at]) | (cells > ceiling[at])).sum(),
             f" cell(s) lie far outside the range that the model knows, {_written(column, low[at])} "
-            f"to {_written(column, high[at])}. Check them, and their unit.",
+            f"to {_written(column, high[at])}. Check their unit. "
+            'Declare a code for "no value" with --missing, or empty its cells.',
         )
 
 

@@ -5,24 +5,36 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from steadfit._data.columns import Column, Date, Number, Text
+from steadfit._data.grammar.codes import Codes, as_codes
 from steadfit._data.grammar.dates import days_since_epoch
+from steadfit._data.grammar.numbers import UNIT
 from steadfit._data.grammar.spelling import shown
 from steadfit._files import read_text
-from steadfit._names import listed, nearest
+from steadfit._names import listed, locate, nearest
 from steadfit._notes import collecting
 from steadfit._pickles import plain
 from steadfit._threat.tolerance import parse_tolerance
 from steadfit.exceptions import InputError
 
-VERSION = 2
-KEYS = ["min", "max", "categories", "radius", "missing", "reference", "label", "units"]
+VERSION = 3
+KEYS = [
+    "min",
+    "max",
+    "categories",
+    "radius",
+    "missing",
+    "missing_codes",
+    "reference",
+    "label",
+    "units",
+]
 BLANK = "?"
 # Sums of squares of numbers up to this size are still finite.
 LARGEST_BOUND = 1e100
@@ -42,6 +54,7 @@ class ColumnFacts(msgspec.Struct, frozen=True, omit_defaults=True):
     reference: Label | None = None  # the category that the others are compared with
     label: str | None = None
     units: str | None = None
+    missing_codes: Codes | None = None
 
     @property
     def has_kind(self) -> bool:
@@ -65,7 +78,8 @@ class ColumnFacts(msgspec.Struct, frozen=True, omit_defaults=True):
             missing = None if self.missing is None else str(self.missing)
             return Text(name, tuple(map(str, self.categories)), missing)
         extent = None if self.min is None or self.max is None else (self.min, self.max)
-        return Date(name, extent) if self.date else Number(name, extent)
+        unit = self.units if re.fullmatch(UNIT, self.units or "") else None
+        return Date(name, extent) if self.date else Number(name, extent, unit)
 
 
 @dataclass(frozen=True)
@@ -123,6 +137,19 @@ def stated_radii(schema: Schema, target: str | None) -> dict[str, float | str]:
     }
 
 
+def stated_codes(schema: Schema | None, names: Sequence[str], target: str = "") -> dict[str, Codes]:
+    """The `missing_codes` of these columns. A target with no name is the entry that they lack."""
+    entries = schema.columns if schema else {}
+    found = locate(entries, names := [*names, target])
+    if not target and found.count(None) == 1:
+        found[found.index(None)] = len(names) - 1
+    return {
+        names[at]: facts.missing_codes
+        for at, facts in zip(found, entries.values(), strict=True)
+        if at is not None and facts.missing_codes is not None
+    }
+
+
 def _unknown_keys(entry: Mapping[str, Any], known: list[str]) -> list[str]:
     return [
         f"{key!r} is not a key; use {listed(nearest(key, known) or known)}"
@@ -149,6 +176,9 @@ def _parse_column(entry: Any) -> ColumnFacts:
         raise InputError("give it min and max, or categories, or remove it")
     if unknown := _unknown_keys(entry, KEYS):
         raise InputError("; ".join(unknown))
+    codes = (
+        as_codes(entry.pop("missing_codes"), "missing_codes") if "missing_codes" in entry else None
+    )
     if blanks := [key for key, value in entry.items() if value in (BLANK, "", [BLANK], [])]:
         raise InputError(f"fill in {' and '.join(blanks)}, or remove the column")
     words = {key: entry.pop(key) for key in ("label", "units") if key in entry}
@@ -157,7 +187,10 @@ def _parse_column(entry: Any) -> ColumnFacts:
     if isinstance(entry.get("radius"), str):
         words["radius"] = _parse_words(entry.pop("radius"), "categories" in entry)
     parse = _parse_categories if "categories" in entry else _parse_range
-    return ColumnFacts(**parse(entry), **words)
+    facts = ColumnFacts(**parse(entry), **words, missing_codes=codes)
+    if both := [code for code in codes or () if code in map(str, facts.categories or ())]:
+        raise InputError(f"{listed(both)} is among both categories and missing_codes; remove one")
+    return facts
 
 
 def _parse_words(radius: str, of_categories: bool) -> str:

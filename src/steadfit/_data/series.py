@@ -1,6 +1,5 @@
 """One column of any library, or a list, with its values intact whatever gaps it has."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from steadfit._data.grammar.cells import Cells
 from steadfit._data.grammar.storage import from_objects
 from steadfit._data.policy import Policy
-from steadfit._notes import note
 from steadfit.exceptions import InputError
 
 
@@ -48,24 +46,6 @@ def as_array(values: Any, policy: Policy) -> NDArray[Any]:
             return masked.reshape(getattr(values, "shape", -1))
     is_typed = hasattr(values, "__array__")
     return np.asarray(values, object if policy.private and not is_typed else None)
-
-
-def note_other_order(X: Any, parts: Mapping[str, Any]) -> None:
-    """Rows are paired by position, as in scikit-learn, though pandas would go by their labels."""
-    if not nw.dependencies.is_pandas_dataframe(X):
-        return
-    ours = X.index
-    for name, part in parts.items():
-        theirs = getattr(part, "index", None)
-        if theirs is None or callable(theirs) or len(theirs) != len(ours) or ours.equals(theirs):
-            continue
-        # After reset_index on one side, the labels say nothing, unless both have the same ones.
-        was_reset = any(np.array_equal(index, np.arange(len(ours))) for index in (ours, theirs))
-        if not was_reset or set(ours) == set(theirs):
-            note(
-                f"X and {name} have different indexes, and their rows were paired by position. "
-                f"To pair them by label, pass {name}.loc[X.index]; else {name}.to_numpy()."
-            )
 
 
 def _as_series(values: Any) -> nw.Series[Any] | None:

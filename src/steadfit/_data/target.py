@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,10 +13,12 @@ from scipy import sparse
 
 from steadfit._data.grammar.booleans import TRUTH
 from steadfit._data.grammar.cells import Cells
+from steadfit._data.grammar.codes import Codes, without_codes
 from steadfit._data.grammar.convert import convert
 from steadfit._data.grammar.decide import decide
 from steadfit._data.grammar.infer import infer_kind
 from steadfit._data.grammar.origin import Origin
+from steadfit._data.grammar.read import missing_remedy
 from steadfit._data.grammar.spelling import as_mask, shown
 from steadfit._data.labels import count_labels, labels, match_labels, merge_spellings
 from steadfit._data.policy import ORDINARY, PRIVATE, Policy
@@ -32,6 +34,7 @@ MOST_CLASSES = 30
 class Target:
     values: NDArray[Any]  # integers and truth values with gaps are a masked array
     name: str | None = None
+    codes: Codes = ()  # which count as gaps
 
     @classmethod
     def of(cls, y: Any, n_rows: int, *, policy: Policy = ORDINARY) -> "Target":
@@ -67,7 +70,10 @@ class Target:
 
     @cached_property
     def cells(self) -> Cells:
-        return as_cells(self.values, PRIVATE)
+        return without_codes(as_cells(self.values, PRIVATE), self.codes)
+
+    def without(self, codes: Codes) -> "Target":
+        return replace(self, codes=codes) if codes else self
 
     def missing(self) -> Mask:
         """Among numbers, and beside yes and no, NA and the like are gaps too."""
@@ -81,7 +87,7 @@ class Target:
         return gaps[distinct.codes]
 
     def take(self, rows: Mask) -> "Target":
-        return Target(self.values[rows], self.name)
+        return replace(self, values=self.values[rows])
 
     def numbers(self, *, policy: Policy = ORDINARY) -> Floats:
         """The values as floats. In a private fit, whatever is not a number becomes NaN."""
@@ -99,10 +105,11 @@ class Target:
             truths = np.array([TRUTH.get(word) for word in words], float)[cells.distinct.codes]
             numbers = np.where(np.isnan(numbers), truths, numbers)
         if policy.strict and (unreadable := np.isnan(numbers) & ~self.missing()).any():
-            example = shown(cells.text_at(int(unreadable.argmax())))
+            cell = cells.text_at(int(unreadable.argmax()))
             raise InputError(
-                f"{self.title} holds {example}, which is not a finite number. "
-                "Use a classifier, or correct the cell."
+                f"{self.title} holds {shown(cell)}, which is not a finite number. "
+                'Use a classifier, or correct the cell. If it means "no value", '
+                f"{missing_remedy(cell[:60], False)}."
             )
         return numbers
 

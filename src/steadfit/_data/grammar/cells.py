@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from steadfit._data.grammar import dates, numbers
+from steadfit._data.grammar.centuries import ANY_YEAR, Years
 from steadfit._data.grammar.spelling import MISSING, PADDING, as_mask, blanked
 from steadfit._data.grammar.storage import TICKS_PER_SECOND, Kind, spelt, unpacked
 from steadfit._types import Floats, Integers, Mask
@@ -40,6 +41,8 @@ class Reading(msgspec.Struct, frozen=True):
     unit: str | None = None  # the one currency or unit allowed; None allows any
     date_order: str | None = None
     long: bool = False  # whole numbers, with more digits than a float holds
+    years: Years = ANY_YEAR
+    short_years: frozenset[int] = frozenset()  # those that were written with two digits
 
 
 class Cells:

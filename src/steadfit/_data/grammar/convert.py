@@ -98,10 +98,12 @@ def _dates(cells: Cells, reading: Reading) -> Converted:
     if cells.iso_dates is not None:
         return Converted(cells.iso_dates)
     texts = cells.distinct.texts
-    moments = [dates.parse(text, reading.date_order) for text in texts.to_pylist()]
+    moments = [dates.parse(text, reading.date_order, reading.years) for text in texts.to_pylist()]
     remarks = []
     if reading.date_order:
         remarks.append(f"read dates {_ORDER_NAMES[reading.date_order]}")
+    if years := reading.short_years:
+        remarks.append(f"read two-digit years as {min(years)} to {max(years)}")
     if matches(texts, dates.DAY_COUNT).any():
         remarks.append("read five-digit numbers as a spreadsheet's dates, in which 45292 is 2024")
     return _spread(pa.array(moments, dates.TIMESTAMP), cells, remarks)

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from steadfit._data.grammar.centuries import ANY_YEAR, Years, full_year
 from steadfit._data.grammar.evidence import Clues
-from steadfit._data.grammar.spelling import try_cast
+from steadfit._data.grammar.spelling import matches, try_cast
 
 TIMESTAMP = pa.timestamp("us")
 MICROSECONDS_PER_DAY = 86_400_000_000
@@ -33,7 +34,7 @@ _ORDERED = (
     rf"|{_DAY}\.?[-/ ]?{_MONTH}\.?,?[-/ ]?{_YEAR}|{_MONTH}\.?[-/ ]{_DAY},?[-/ ]{_YEAR}"
 )
 _TIME = (
-    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?"
+    r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?"
     r"\s?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
 )
 DATE = (
@@ -43,6 +44,9 @@ DATE = (
 _DATE = re.compile(DATE)
 DAY_COUNT = r"[1-7]\d{4}(\.\d+)?"  # 1927 to 2119
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+# Other programs count days from 1960 or 1970, which would be read 60 years early or more.
+_YEARS_ASTRAY = 30
+DOTTED_TIME = r"([01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d"
 
 
 def days_since_epoch(moment: date) -> float:
@@ -63,13 +67,14 @@ def read_iso(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
     return None
 
 
-def parse(text: str, order: str | None) -> datetime | None:
+def parse(text: str, order: str | None, years: Years = ANY_YEAR) -> datetime | None:
     """The moment that `text` names, in UTC if it has an offset; None if it names none."""
     try:
         if found := _DATE.fullmatch(text):
-            day = _ordered(found["ordered"]) if found["ordered"] else _by(found["unordered"], order)
+            ordered, unordered = found["ordered"], found["unordered"]
+            day = _ordered(ordered, years) if ordered else _by(unordered, order, years)
             return day and _at_time(day, found)
-        return _from_number(text)
+        return _from_number(text, years)
     except (ValueError, OverflowError, LookupError):
         return None
 
@@ -84,26 +89,40 @@ def order_evidence(texts: list[str]) -> Clues:
     return Clues.weigh(fits, pa.array(days))
 
 
-def _ordered(text: str) -> datetime:
+def short_years(texts: pa.Array, order: str | None, years: Years) -> frozenset[int]:
+    """The years of the dates that give theirs in two digits."""
+    found = pc.extract_regex(texts, f"^{DATE}$").drop_null()
+    days = pc.binary_join_element_wise(found.field("ordered"), found.field("unordered"), "")
+    short = days.filter(~matches(days, r".*\d{4}.*")).unique().to_pylist()
+    return frozenset(day.year for text in short if (day := parse(text, order, years)))
+
+
+def are_times_of_day(texts: pa.Array) -> bool:
+    """Whether cells such as 18.00.00 are all times, and too many for a slip are no dates."""
+    if not matches(texts, DOTTED_TIME).all():
+        return False
+    unread = (sum(not parse(text, order) for text in texts.to_pylist()) for order in ORDERS[:2])
+    return min(unread) > len(texts) / 20
+
+
+def _ordered(text: str, years: Years) -> datetime:
     numbers = re.findall(r"\d+", text)
     if len(numbers) == 3:
         year, month, day = map(int, numbers)
         return datetime(year, month, day)
     name = re.findall("[a-z]{3,}", text.lower())[0]
-    return datetime(_year(numbers[1]), _MONTHS[name], int(numbers[0]))
+    return datetime(_year(numbers[1], years), _MONTHS[name], int(numbers[0]))
 
 
-def _by(text: str, order: str | None) -> datetime | None:
+def _by(text: str, order: str | None, years: Years) -> datetime | None:
     if order is None:
         return None
     parts = dict(zip(order, re.findall(r"\d+", text), strict=True))
-    return datetime(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
+    return datetime(_year(parts["y"], years), int(parts["m"]), int(parts["d"]))
 
 
-def _year(digits: str) -> int:
-    """Two digits mean 1969 to 2068, as in POSIX."""
-    year = int(digits)
-    return year if len(digits) > 2 else year + (1900 if year >= 69 else 2000)
+def _year(digits: str, years: Years) -> int:
+    return int(digits) if len(digits) > 2 else full_year(int(digits), years)
 
 
 def _at_time(day: datetime, found: re.Match[str]) -> datetime:
@@ -118,10 +137,12 @@ def _at_time(day: datetime, found: re.Match[str]) -> datetime:
     return aware.astimezone(UTC).replace(tzinfo=None)
 
 
-def _from_number(text: str) -> datetime | None:
+def _from_number(text: str, years: Years) -> datetime | None:
     """20240131, or a spreadsheet's day count. Only a column known to hold dates gets here."""
     if re.fullmatch(r"[12]\d{7}", text):
         return datetime.fromisoformat(text)
     if re.fullmatch(DAY_COUNT, text):
-        return _SPREADSHEET_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000))
+        moment = _SPREADSHEET_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000))
+        if years[0] - _YEARS_ASTRAY <= moment.year <= years[1] + _YEARS_ASTRAY:
+            return moment
     return None

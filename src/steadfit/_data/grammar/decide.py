@@ -8,6 +8,7 @@ from msgspec import structs
 
 from steadfit._data.grammar import dates, numbers
 from steadfit._data.grammar.cells import Cells, Reading
+from steadfit._data.grammar.centuries import ANY_YEAR, in_doubt
 from steadfit._data.grammar.evidence import Clues
 from steadfit._data.grammar.origin import Origin
 from steadfit._data.grammar.spelling import matches
@@ -37,16 +38,37 @@ def decide(columns: Columns, kinds: Mapping[str, Kind], origin: Origin) -> Readi
         for name, cells in figures.items()
         if cells.plain is None and not origin.policy.private
     }
-    return {
+    readings = {
         name: Reading(
             kind,
             marks.get(name),
             units.get(name),
             orders.get(name),
             long=kind == "number" and not origin.policy.private and _is_long(columns[name]),
+            years=origin.years.get(name, ANY_YEAR),
         )
         for name, kind in kinds.items()
     }
+    return readings | {
+        name: _with_short_years(name, columns[name], readings[name], origin)
+        for name in texts
+        if kinds[name] == "date"
+    }
+
+
+def _with_short_years(name: str, cells: Cells, reading: Reading, origin: Origin) -> Reading:
+    # `steadfit schema` reads privately and knows no limits yet. It needs only the kind.
+    if cells.iso_dates is not None or (origin.policy.private and name not in origin.years):
+        return reading
+    found = dates.short_years(cells.distinct.texts, reading.date_order, reading.years)
+    years = reading.short_years | found
+    if in_doubt(years, reading.years):
+        raise InputError(
+            f"Column {name!r} has two-digit years whose century is in doubt: they would be read "
+            f"as {min(years)} to {max(years)}. Write the years in full, or give the column a min "
+            "and a max less than 100 years apart in a schema."
+        )
+    return structs.replace(reading, short_years=years)
 
 
 def _is_long(cells: Cells) -> bool:
@@ -72,6 +94,9 @@ def decide_again(columns: Columns, earlier: Readings, origin: Origin) -> Reading
                 f"From {origin.place(0).lower()} on, column {name!r} is written in a way "
                 f"that the first rows did not show. If all of it is, pass {option}."
             )
+    for name, was in earlier.items():
+        if was.kind == "date" and columns[name].kind != "date":
+            _with_short_years(name, columns[name], was, origin)
     if origin.policy.private:
         return earlier
     return {name: structs.replace(was, unit=was.unit or "") for name, was in earlier.items()}

@@ -55,7 +55,10 @@ def _readable(cells: Cells) -> dict[Kind, Mask]:
     is_number = cells.parts.fits(".") | cells.parts.fits(",")
     if len(texts) <= FEW:  # choices such as 6 months and 1 year are labels
         is_number &= cells.parts.has_unit(cells.parts.commonest_unit())
-    return {"number": is_number, "date": matches(texts, dates.DATE)}
+    is_date = matches(texts, dates.DATE)
+    if is_date.any() and dates.are_times_of_day(texts.filter(~cells.distinct.missing)):
+        return {}
+    return {"number": is_number, "date": is_date}
 
 
 def _is_free_text(cells: Cells) -> bool:

@@ -17,6 +17,11 @@ UNIT = (
     rf"{_CURRENCY}|kr\.?|zł|Kč|円|元|%|‰|°[CF]?|[kcm]?m[23]?|[km]?g|lbs?|oz|ft|mi|m[lL]|km/h|mph"
     r"|kWh?|ms|sec|min|h|hrs?|yrs?|(?:hour|day|week|month|year)s?|pcs"
 )
+# Ways to write one unit, without a plural's s. A bare $, ¥ or ° may be any of its kind.
+_SYNONYMS = (
+    "$ US$ USD|$ C$ CAD|$ A$ AUD|$ S$|$ R$|$ HK$|$ NZ$|€ EUR|£ GBP|¥ 円 JPY|¥ 元 CNY|₹ INR|zł PLN"
+    "|kr kr. SEK|kr kr. NOK|kr kr. DKK|° °C|° °F|ml mL|h hr hour|yr year"
+)
 _DRESSED = (
     rf"^(?P<lead>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<sign>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?(?:[eE][-+]?\d+)?)"
@@ -74,6 +79,15 @@ class Parts(NamedTuple):
             digits = pc.replace_substring(digits, mark, "")
         unsigned = pc.replace_substring(digits, ",", ".").cast(pa.float64())
         return self.signs * unsigned.to_numpy(zero_copy_only=False)
+
+
+def same_unit(one: str, other: str) -> bool:
+    both = {_singular(one), _singular(other)}
+    return len(both) == 1 or any(both <= set(names.split()) for names in _SYNONYMS.split("|"))
+
+
+def _singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
 
 
 def as_float64(values: pa.ChunkedArray) -> pa.ChunkedArray:

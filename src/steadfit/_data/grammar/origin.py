@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from steadfit._data.grammar.cells import Cells
+from steadfit._data.grammar.centuries import Years
+from steadfit._data.grammar.codes import CodesByColumn
 from steadfit._data.grammar.spelling import shown
 from steadfit._data.policy import Policy
 
@@ -22,6 +24,8 @@ class Origin:
     date_order: str | None = None
     # By column, the mark or order of its earlier cells, for when these leave it in doubt.
     usual: Mapping[str, str | None] = field(default_factory=dict)
+    codes: CodesByColumn = field(default_factory=dict)
+    years: Mapping[str, Years] = field(default_factory=dict)
 
     def cite(self, name: str, cells: Cells, row: int) -> str:
         return f"{self.place(row)}, column {name!r}: {shown(cells.text_at(row))}"

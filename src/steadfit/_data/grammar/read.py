@@ -1,5 +1,7 @@
 """From columns of cells to typed values: what each column is, how it is written, what it holds."""
 
+import re
+import shlex
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, TypeAlias, TypeVar
@@ -9,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from steadfit._data.grammar.cells import Cells, Reading
+from steadfit._data.grammar.codes import Codes, without_codes
 from steadfit._data.grammar.convert import MAX_CELL_BYTES, Converted, convert
+from steadfit._data.grammar.dates import DAY_COUNT
 from steadfit._data.grammar.decide import Columns, Readings, decide, decide_again
 from steadfit._data.grammar.infer import infer_kind
 from steadfit._data.grammar.origin import Origin
@@ -42,13 +46,16 @@ def read_columns(
         hints[name] = "class" if is_class else was.kind
     for name, cells in found.items():
         check_type(name, cells, origin.can_drop)
-    known = _each(lambda name: _with_kind(found[name], hints[name]), found)
+    codes = {name: origin.codes.get(name, ()) for name in found}
+    known = _each(
+        lambda name: _with_kind(without_codes(found[name], codes[name]), hints[name]), found
+    )
     columns = {name: cells for name, (cells, _, _) in known.items()}
     if earlier:
         readings = decide_again(columns, earlier, origin)
     else:
         readings = decide(columns, {name: kind for name, (_, kind, _) in known.items()}, origin)
-    converted = _each(lambda name: convert(columns[name], readings[name]), columns)
+    converted = _each(lambda name: _convert(columns[name], readings[name], codes[name]), columns)
     for name, result in converted.items():
         if origin.policy.strict and result.bad is not None and result.bad.any():
             raise InputError(_complaint(name, columns[name], readings[name], result.bad, origin))
@@ -108,6 +115,21 @@ def _with_kind(cells: Cells, asked: Hint | None) -> tuple[Cells, Kind, str | Non
     return cells, kind, doubt
 
 
+def _convert(cells: Cells, reading: Reading, codes: Codes) -> Converted:
+    """A code may be written as any number or date is, such as -200.000 or -200 °C."""
+    result = convert(cells, reading)
+    if not codes or reading.kind == "text":
+        return result
+    return result._replace(values=without_codes(Cells(result.values), codes).values)
+
+
+def missing_remedy(cell: str, is_file: bool) -> str:
+    """How to declare that a cell means "no value"."""
+    if is_file:
+        return f"pass --missing {shlex.quote(cell) if cell.isprintable() else shown(cell)}"
+    return f"give the column missing_codes = [{msgspec.json.encode(cell).decode()}] in a schema"
+
+
 def _take_notes(doubts: Mapping[str, str | None], converted: Mapping[str, Converted]) -> None:
     sharing: dict[str, list[str]] = {}
     for name, result in converted.items():
@@ -125,8 +147,13 @@ def _take_notes(doubts: Mapping[str, str | None], converted: Mapping[str, Conver
 def _complaint(name: str, cells: Cells, reading: Reading, bad: Mask, origin: Origin) -> str:
     row = int(np.argmax(bad))
     others = f" ({counted(int(bad.sum()), 'cell')} in this column)" if bad.sum() > 1 else ""
-    fault = _fault(cells.text_at(row), reading, "--" if origin.is_file else "")
+    cell = cells.text_at(row)
+    fault = _fault(cell, reading, "--" if origin.is_file else "")
     remedy = "Correct or empty the cell"
+    if len(cell) <= 60:
+        remedy = (
+            f'If it means "no value", {missing_remedy(cell, origin.is_file)}. Else {remedy.lower()}'
+        )
     if origin.can_drop:
         remedy += ", list the column's categories in a --schema, or leave it out with --drop"
     elif not origin.is_file:
@@ -147,6 +174,8 @@ def _fault(cell: str, reading: Reading, flag: str) -> str:
             mark = f" with {flag}decimal {decimal!r}" if has_other else ""
             return f"is not a number{unit}{mark}"
         case "date":
+            if re.fullmatch(DAY_COUNT, cell):
+                return "is not a date, nor a spreadsheet's day count near the expected dates"
             order = f" with {flag}date-order {reading.date_order}" if reading.date_order else ""
             return f"is not a date{order}"
         case "boolean":

@@ -12,7 +12,7 @@ import numpy as np
 from steadfit._data.inputs import EMPTY_TABLE
 from steadfit._data.pieces.alignment import MISALIGNED, in_one_order, is_shuffled, partitions
 from steadfit._data.pieces.base import Piece, Pieces, Result
-from steadfit._data.series import note_other_order
+from steadfit._data.pieces.order import compare_indexes, refuse_other_order
 from steadfit._data.target import Target
 from steadfit._notes import Notes, RowError, collecting, tell
 from steadfit._rows import Batch, Dataset
@@ -40,14 +40,14 @@ class ClusterPieces(Pieces):
         parts, names = partitions(X), list(others)
 
         def piece(number: int, X: Any, *values: Any) -> Piece:
-            named = dict(zip(names, values, strict=True))
-            with collecting() as notes:
-                note_other_order(X, named)
-            return Piece(number, X, **named, notes=notes)
+            return Piece(number, X, **dict(zip(names, values, strict=True)))
 
         pieces = each(piece, range(len(parts)), parts, *(_alongside(c, X, parts) for c in rest))
         # Kept whole, so that a worker that is lost takes all the parts of its rows with it.
-        return cls(dask.persist(*pieces, optimize_graph=False))
+        kept = dask.persist(*pieces, optimize_graph=False)
+        compared = each(lambda piece: [compare_indexes(piece.parts)], kept)
+        refuse_other_order(merged(compared, operator.add))
+        return cls(kept)
 
     @classmethod
     def loaded_by(cls, loaders: Sequence[Callable[[], Piece]]) -> "ClusterPieces":

@@ -5,9 +5,9 @@ from typing import Any
 
 from steadfit._data.inputs import as_inputs
 from steadfit._data.pieces.base import Piece, Pieces
+from steadfit._data.pieces.order import compare_indexes, refuse_other_order
 from steadfit._data.pieces.whole import Whole
 from steadfit._data.policy import ORDINARY, Policy
-from steadfit._data.series import note_other_order
 from steadfit._data.target import Target
 
 
@@ -22,7 +22,7 @@ def as_pieces(X: Any, y: Any = None, *, policy: Policy = ORDINARY, **extras: Any
             return ClusterPieces.of(X, y=y, **extras)
         y, *values = dask.compute(*in_one_order(parts)[1:], traverse=False)
         extras = dict(zip(extras, values, strict=True))
-    note_other_order(X, {"y": y, **extras})
+    refuse_other_order([compare_indexes({"X": X, "y": y, **extras})])
     inputs = as_inputs(X, policy=policy)
     target = None if y is None else Target.of(y, inputs.shape[0], policy=policy)
     return Whole(Piece(0, inputs, target, **extras))
