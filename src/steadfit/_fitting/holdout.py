@@ -39,7 +39,7 @@ def with_holdout(
     if domain.target_bounds is not None:
         span = float(np.ptp(domain.target_bounds)) or 1.0
         roots = LEAST_ERROR * span, span
-    losses = split.losses(partial(_losses, model, MOST_ERROR * roots[1]))
+    losses = split.losses(partial(_losses, model, domain, MOST_ERROR * roots[1]))
     first, lesser = score_holdout(
         losses, split.n_aside, second.budget.rho, roots, mistakes=classify
     )
@@ -52,11 +52,13 @@ def with_holdout(
     return replace(model, holdout=holdout), disclosed
 
 
-def _losses(model: Model, most_error: float, batch: Batch) -> Floats:
+def _losses(model: Model, domain: Domain, most_error: float, batch: Batch) -> Floats:
     scores, ones = _scores(model, model.cells_of(batch.X)), np.ones(len(batch))
-    if model.classes is None:
+    if domain.target_bounds is not None:
+        low, high = domain.target_bounds
+        room = np.minimum(batch.y - low, high - batch.y).clip(0)
         errors = np.fmin(np.abs(batch.y - scores[:, 0]), most_error)
-        return np.column_stack([ones, errors * errors, errors])
+        return np.column_stack([ones, errors * errors, errors, room])
     labels = batch.y.astype(np.int64)
     predicted = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > model.cutoff
     scores = per_class(scores, axis=1)

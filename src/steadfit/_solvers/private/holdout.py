@@ -1,7 +1,10 @@
 """Mean losses on units that a fit never saw, with 95% intervals for those on new units.
 
-Each row has three columns: a 1; a loss that may have a long tail; and a lesser loss, which is a
-mistake (0 or 1) or else the root of the first.
+A row's columns are a 1; a loss that may have a long tail; and a lesser loss, which is a mistake
+(0 or 1) or else the root of the first. A root is followed by the target's room to its nearer bound.
+
+Losses are capped. Only if their tail is seen to be thin is the rest extrapolated. Otherwise it is
+measured up to the largest loss that the bounds allow, however wide that makes the interval.
 """
 
 from typing import NamedTuple
@@ -13,17 +16,45 @@ from steadfit.privacy.tally import NoisyMean
 from steadfit.privacy.unit_sums import UnitSums
 
 Z = 1.959964
-COUNT_SHARE, CAP_SHARE, LONG_SHARE, LESSER_SHARE = 0.05, 0.2, 0.5, 0.25 - 1e-12
+# The lesser loss gets what these leave. The last is paid for each loss, unless the tail is thin.
+COUNT_SHARE, CAP_SHARE, LONG_SHARE, ROOM_SHARE, REST_SHARE = 0.05, 0.2, 0.52, 0.01, 0.07
 # What a factor e in the cap on a root loss is worth, in the noise scales of that choice.
 CAP_PRICE = 8.0
 # The cap on a loss is this many times the one chosen, which some units still exceed.
 HEADROOM = 2.0
 # A mean is taken in three bands, each this many times as high as the last, for these shares.
-BAND, BAND_SHARES = 4.0, (0.07, 0.19, 0.74)
-# The most that a higher band is taken to add, as a multiple of the one below.
-MOST_GROWTH = 2.0
+BAND, BAND_SHARES = 4.0, np.array([0.07, 0.19, 0.74])
+# A tail is thin if the top band adds at most this part of the one below.
+THIN = 0.75
+# Targets that lie this near a bound on average, in chosen roots, are like costs and counts.
+LEAST_ROOM = 0.5
 
 Interval = tuple[float, float, float]  # an estimate, and its low and high end
+
+
+class _Bands(NamedTuple):
+    """What each stretch of a loss, up to its top, adds to the mean over the units."""
+
+    tops: Floats
+    parts: Floats
+    sds: Floats
+    n_units: float
+
+    @property
+    def ample(self) -> Floats:
+        """The parts, rather too large: by a noise scale, and one unit."""
+        return self.parts + self.sds + self.tops / self.n_units
+
+    @property
+    def thin_out(self) -> bool:
+        return bool(self.ample[-1] < THIN * self.parts[-2])
+
+    def interval(self) -> Interval:
+        bottoms, means = np.append(0, self.tops[:-1]), self.parts.cumsum()
+        variances = (np.cumsum(self.ample * (bottoms + self.tops)) - means**2).clip(0)
+        reach = Z * np.sqrt(variances / self.n_units + np.cumsum(self.sds**2))
+        # The lower bands alone have less noise, and may give the better floor.
+        return means[-1], max(*(means - reach), 0), means[-1] + reach[-1]
 
 
 class _Scorer(NamedTuple):
@@ -39,21 +70,27 @@ class _Scorer(NamedTuple):
         mean = float(np.clip(mean / self.labelled.value, 0, high - low))
         return NoisyMean(mean, np.hypot(sd, mean * self.labelled.sd) / self.labelled.value)
 
-    def long_tailed(self, column: int, cap: float, largest: float, share: float) -> Interval:
-        """What the cap hides is extrapolated from what each band adds, as under a power law."""
-        count, tops = self.n_units * self.labelled.value, cap / BAND ** np.array([2, 1, 0])
-        bottoms = np.append(0, tops[:-1])
-        bands = zip(bottoms, tops, share * np.array(BAND_SHARES), strict=True)
+    def bands(self, column: int, cap: float, share: float) -> _Bands:
+        tops = cap / BAND ** np.array([2, 1, 0])
+        bands = zip(np.append(0, tops[:-1]), tops, share * BAND_SHARES, strict=True)
         parts, sds = np.array([self.release(column, *band) for band in bands]).T
-        # Each band's part of the mean, rather too large: by a noise scale, and one unit.
-        ample = parts + sds + tops / count
-        means, squares = parts.cumsum(), np.cumsum(ample * (bottoms + tops))
-        reach = Z * np.sqrt((squares - means**2).clip(0) / count + np.cumsum(sds**2))
-        growth = min(ample[2] / ample[1], MOST_GROWTH)
-        higher = np.arange(1, 1 + np.log(max(largest / cap, 1)) / np.log(BAND))
-        high = means[2] + reach[2] + ample[2] * np.sum(growth**higher)
-        # The lower bands alone have less noise, and may give the better floor.
-        return means[2], max(*(means - reach), 0), min(high, max(largest, means[2] + reach[2]))
+        return _Bands(tops, parts, sds, self.n_units * self.labelled.value)
+
+    def uncapped(self, column: int, bands: _Bands, largest: float, *, thin: bool) -> Interval:
+        """The mean loss, with what lies between the top of its bands and the `largest` one."""
+        (estimate, low, high), cap = bands.interval(), bands.tops[-1]
+        if cap >= largest:
+            return estimate, low, high
+        if thin:  # as under a power law
+            growth = min(bands.ample[-1] / bands.ample[-2], THIN)
+            higher = np.arange(1, 1 + np.log(largest / cap) / np.log(BAND))
+            most = high + bands.ample[-1] * np.sum(growth**higher)
+        else:
+            rest, sd = self.release(column, cap, largest, REST_SHARE)
+            tops, parts, sds = map(np.append, bands[:3], (largest, rest, sd))
+            _, low, most = _Bands(tops, parts, sds, bands.n_units).interval()
+            estimate = max(low, estimate + rest * (rest > 3 * sd))
+        return estimate, low, max(min(most, largest), high, estimate)
 
     def rate(self, column: int, share: float) -> Interval:
         """Wilson's interval, with the noise: all p with (p − rate)² ≤ Z²·(p(1 − p)/n + sd²)."""
@@ -86,10 +123,17 @@ def score_holdout(
         by_rows=True,
     )
     scorer, cap = _Scorer(losses, n_units, labelled), HEADROOM * root**2
-    first = scorer.long_tailed(1, cap, largest**2, LONG_SHARE)
+    bands = scorer.bands(1, cap, LONG_SHARE)
+    thin = bands.thin_out
+    if not mistakes:
+        # A few costs or counts can hold most of the loss, and leave no trace below the cap.
+        thin &= scorer.release(3, 0.0, root, ROOM_SHARE).value > LEAST_ROOM * root
+    first = scorer.uncapped(1, bands, largest**2, thin=thin)
+    left = 1 - 1e-12 - COUNT_SHARE - CAP_SHARE - LONG_SHARE - REST_SHARE * (not thin)
     if mistakes:
-        return first, scorer.rate(2, LESSER_SHARE)
-    return _consistent(first, scorer.long_tailed(2, cap**0.5, largest, LESSER_SHARE))
+        return first, scorer.rate(2, left)
+    bands = scorer.bands(2, cap**0.5, left - ROOM_SHARE - REST_SHARE * (not thin))
+    return _consistent(first, scorer.uncapped(2, bands, largest, thin=thin))
 
 
 def _consistent(square: Interval, size: Interval) -> tuple[Interval, Interval]:
