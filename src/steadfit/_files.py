@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -54,6 +55,21 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return re.sub("\r\n?", "\n", raw.decode(encoding, "replace")).removeprefix("\ufeff")
 
 
+def _draft_in(folder: str | Path) -> Path:
+    return Path(folder, f".steadfit-{secrets.token_hex(8)}.tmp")
+
+
+def nameless_file(folder: str | Path) -> BinaryIO:
+    """An unbuffered file that vanishes when it is closed."""
+    # On Windows, tempfile takes a denial for a clash of names, and tries billions of others.
+    probe = _draft_in(folder)
+    try:
+        probe.touch(exist_ok=False)
+    finally:
+        probe.unlink(missing_ok=True)
+    return tempfile.TemporaryFile(dir=folder, buffering=0)
+
+
 @contextmanager
 def atomic_writer(path: str | os.PathLike[str], *, replace: bool = True) -> Iterator[BinaryIO]:
     """Yield a stream whose bytes become `path` only if the block ends without an error.
@@ -66,7 +82,7 @@ def atomic_writer(path: str | os.PathLike[str], *, replace: bool = True) -> Iter
             yield device
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".steadfit-{secrets.token_hex(8)}.tmp")
+    draft = _draft_in(target.parent)
     try:
         with draft.open("xb") as stream:
             if target.exists():

@@ -1,20 +1,44 @@
 """The one way to compile a kernel."""
 
+import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
-    """`numba.njit` without the GIL, cached on disk wherever a folder can be written."""
+    """`numba.njit` without the GIL, cached on disk for as long as that works."""
+    jit = functools.partial(numba.njit, nogil=True, **options)
 
     def compile_lazily(function: Function) -> Function:
-        try:
-            return cast(Function, numba.njit(nogil=True, cache=True, **options)(function))
-        except RuntimeError:  # numba found no writable cache folder
-            return cast(Function, numba.njit(nogil=True, **options)(function))
+        compiled = uncached = jit()(function)
+        with suppress(RuntimeError):  # numba found no writable cache folder
+            compiled = jit(cache=True)(function)
+
+        @functools.wraps(function)
+        def run(*arguments: Any) -> Any:
+            nonlocal compiled
+            try:
+                return compiled(*arguments)
+            except Exception:  # a damaged cache can raise anything; a true error comes again
+                if compiled is not uncached:
+                    compiled = uncached
+                    with suppress(OSError, RuntimeError):  # empty it, for the next process
+                        jit(cache=True)(function).recompile()
+                return uncached(*arguments)
+
+        overload(run, jit_options=options, strict=False)(lambda *_: function)  # for other kernels
+        return cast(Function, run)
 
     return compile_lazily
+
+
+@kernel()
+def try_compiler() -> int:
+    """Fails on a machine that cannot run kernels."""
+    return 0

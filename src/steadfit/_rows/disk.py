@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steadfit._files import nameless_file
 from steadfit._rows.base import Batch, Dataset, Derived, Part, Result
 from steadfit._rows.memory import split
 from steadfit._rows.threads import map_in_threads
@@ -69,7 +70,7 @@ class _Shelf:
     def __init__(self) -> None:
         self._folder, self._lock, self._end = scratch_folder(), threading.Lock(), 0
         with _explaining(self._folder):
-            self.file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+            self.file = nameless_file(self._folder)
         weakref.finalize(self, self.file.close)
 
     def put(self, part: Any, already_shelved: Mapping[Place, _Extent]) -> _Shelved:

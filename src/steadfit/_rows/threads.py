@@ -36,7 +36,7 @@ class _Blas:
             if not self._holders:
                 counts = [pool["num_threads"] for pool in self._pools.info()]
                 # Some packages, CVXPY among them, load a BLAS that is built for one thread.
-                self._allowed = max(counts, default=os.cpu_count() or 1)
+                self._allowed = max(counts, default=0) or _stated_threads()
                 self._limit = self._pools.limit(limits=1)
             self._holders += 1
             return self._allowed
@@ -46,6 +46,15 @@ class _Blas:
             self._holders -= 1
             if not self._holders:
                 self._limit.restore_original_limits()
+
+
+def _stated_threads() -> int:
+    """For a BLAS that threadpoolctl cannot see, such as Apple's Accelerate."""
+    for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
+        outermost = os.environ.get(name, "").partition(",")[0].strip()
+        if outermost.isdecimal() and int(outermost):
+            return int(outermost)
+    return os.cpu_count() or 1
 
 
 _blas = functools.cache(_Blas)
