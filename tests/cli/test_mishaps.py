@@ -1,13 +1,16 @@
 """Ctrl-C, a full disk, a closed pipe and a lost cluster: each ends in one true message."""
 
+import copy
 import errno
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import CancelledError
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -84,6 +87,23 @@ def test_a_closed_pipe_is_quiet_and_no_missed_certificate(ledger, line):
     assert process.returncode == 141
 
 
+@on_linux
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_command_that_is_ended_leaves_no_draft(steadfit, monkeypatch, name):
+    def end(_):
+        assert signal.getsignal(number) != signal.SIG_DFL, "it would end the tests"
+        assert set(Path().iterdir()) > before
+        signal.raise_signal(number)
+
+    number = signal.Signals[name]
+    steadfit(f"{FIT} --radius 1 -o model.json")
+    before, earlier = set(Path().iterdir()), signal.signal(number, signal.SIG_DFL)
+    monkeypatch.setattr(os, "fsync", end)
+    steadfit("attack model.json patients.csv -o attacked.csv", status=128 + number)
+    assert signal.signal(number, earlier) == signal.SIG_DFL
+    assert set(Path().iterdir()) == before
+
+
 def test_a_model_that_was_saved_before_the_failure_is_announced(steadfit, monkeypatch):
     fill_the_disk_once(monkeypatch, after=1)
     errors = steadfit(f"{FIT} -o model.json --report report.html", status=2).stderr
@@ -110,6 +130,29 @@ def test_an_interrupted_private_fit_says_that_it_was_paid_for(steadfit, ledger, 
     monkeypatch.setattr(Adaptive, "solve", raising(KeyboardInterrupt()))
     assert "ledger had already paid" in steadfit(PRIVATE, status=130).stderr
     assert len(ledger.entries) == 1
+
+
+@pytest.mark.parametrize("committed", [True, False])
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), sqlite3.OperationalError("disk I/O error")])
+def test_a_commit_that_is_cut_short_says_whether_it_paid(
+    steadfit, ledger, monkeypatch, committed, error
+):
+    class Cut(sqlite3.Connection):
+        def execute(self, sql, *values):
+            if sql != "COMMIT" or not self.total_changes:
+                return super().execute(sql, *values)
+            super().execute(sql if committed else "ROLLBACK")
+            raise copy.copy(error)
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Cut))
+    errors = steadfit(PRIVATE, status=[2, 130]).stderr
+    assert len(ledger.entries) == committed
+    assert ("already paid" in errors, "Nothing was spent" in errors) == (committed, not committed)
+
+
+def test_a_failure_after_the_fit_says_that_it_was_paid_for(steadfit, ledger, monkeypatch):
+    fill_the_disk_once(monkeypatch, after=1)
+    assert "already paid" in steadfit(f"{PRIVATE} -o m.json --report r.html", status=2).stderr
 
 
 def test_errors_that_ctrl_c_or_a_lost_scheduler_cause_are_worded(steadfit, monkeypatch):

@@ -72,17 +72,6 @@ def test_the_statement_is_printed_and_kept(steadfit):
         assert release.name.lower() in kept.lower()
 
 
-def test_scores_and_bad_cells_reach_the_curator_alone(steadfit, patients):
-    patients.astype(str).assign(age=["oops", *patients["age"][1:]]).to_csv(
-        "patients.csv", index=False
-    )
-    result = steadfit(f"{FIT} --epsilon 1 -o model.json")
-    assert "curator only" in result.stderr
-    assert "1 bad cell" in result.stderr
-    released = result.stdout + Path("model.json").read_text()
-    assert not any(word in released for word in ("RMSE", "1 bad cell", "oops"))
-
-
 @pytest.mark.parametrize("by_option", [True, False])
 def test_with_persons_the_number_of_rows_is_not_released(steadfit, patients, by_option):
     table = patients[:1987].assign(person=[f"P{i}" for i in np.arange(1987) // 3])

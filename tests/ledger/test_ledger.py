@@ -6,17 +6,19 @@ import re
 import signal
 import sqlite3
 import time
+from contextlib import closing
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 import dp_accounting
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from steadfit import BudgetExceededError, InputError, Ledger, PrivateRegressor, load, save
 from steadfit._cli import main
-from steadfit.privacy.accounting import Budget
 from steadfit.privacy.mechanisms import Mechanisms
 
 pytestmark = [
@@ -72,9 +74,58 @@ def test_one_fit_may_take_the_whole_budget(ledger):
         private(ledger, 1e-3).fit(X, y)
 
 
-def test_a_grid_search_pays_for_every_inner_fit(ledger):
-    GridSearchCV(private(ledger), {"epsilon": [0.1, 0.2]}, cv=3).fit(X, y)
-    assert len(ledger.entries) == 2 * 3 + 1
+def test_a_search_pays_for_its_folds_and_cannot_then_fit_the_whole_table(ledger):
+    with pytest.raises(InputError, match="another number"):
+        GridSearchCV(private(ledger), {"epsilon": [0.1, 0.2]}, cv=2).fit(X, y)
+    assert len(ledger.entries) == 2 * 2
+
+
+PERSONS = pd.Series(np.arange(500) // 2, name="person")
+
+
+@pytest.mark.parametrize(
+    ("first", "rows", "groups"),
+    [
+        (None, 499, None),
+        (None, 500, np.arange(500)),
+        (PERSONS, 250, None),
+        (PERSONS, 498, PERSONS[:498]),
+        (PERSONS, 500, PERSONS.rename("ward")),
+    ],
+)
+def test_a_ledger_refuses_another_unit_or_number_of_units(ledger, first, rows, groups):
+    private(ledger).fit(X, y, first)
+    before = ledger.path.read_bytes()
+    with pytest.raises(InputError, match="belongs to a data set of") as refusal:
+        private(ledger).fit(X[:rows], y[:rows], groups)
+    assert not re.search("499|249", str(refusal.value).replace(str(ledger.path), ""))
+    assert ledger.path.read_bytes() == before
+
+
+def test_the_same_persons_may_have_other_rows_and_the_ledger_holds_no_count_of_those(
+    ledger, steadfit
+):
+    private(ledger, 0.2).fit(X, y, PERSONS)
+    private(ledger, 0.2).fit(X[:499], y[:499], PERSONS[:499].rename("Person"))
+    private(ledger, 0.2).fit(X, np.where(y > 0, y, np.nan), PERSONS.to_numpy())
+    assert "250 persons (values of 'person')" in str(ledger)
+    shown = steadfit(f"ledger show '{ledger.path}' --json")
+    assert (json.loads(shown.stdout)["units"], shown.stderr) == (250, "")
+    with closing(sqlite3.connect(ledger.path)) as database:
+        rows = [
+            *database.execute("SELECT * FROM budget"),
+            *database.execute("SELECT * FROM entries"),
+        ]
+    assert not {499, 500} & {cell for row in rows for cell in row}
+
+
+def test_a_ledger_needs_no_serialize(tmp_path, monkeypatch):
+    class Lacking(sqlite3.Connection):
+        serialize = None
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Lacking))
+    assert Ledger.create(tmp_path / "b.db", epsilon=2, delta=1e-6).epsilon == 2
+    assert list(tmp_path.iterdir()) == [tmp_path / "b.db"]
 
 
 def test_the_debit_comes_before_any_noise_and_is_not_refunded(ledger, monkeypatch):
@@ -109,7 +160,7 @@ def test_a_ledger_is_never_made_afresh(ledger):
 
 
 def test_a_seeded_fit_is_marked(ledger, steadfit):
-    private(ledger, 0.3).fit(X, y)
+    private(ledger, 0.3).fit(np.tile(X, (4, 1)), np.tile(y, 4))
     assert "seeded" not in steadfit(f"ledger show '{ledger.path}'").stderr
     steadfit(
         "fit patients.csv --target cost --schema schema.toml --epsilon 0.3 --seed 0 "
@@ -126,7 +177,7 @@ def test_it_shows_what_is_left_what_each_fit_cost_and_why_they_do_not_add(ledger
     assert "100% of the budget. One more fit can have epsilon 1." in str(ledger)
     assert "<table" not in ledger._repr_html_()
     for _ in range(3):
-        ledger._debit("<b>visits\x1b", None, Budget(0.5, 1e-6), seeded=False)
+        private(ledger).fit(X, pd.Series(y, name="<b>visits\x1b"))
     command = steadfit(f"ledger show '{ledger.path}'").stdout
     for shown in command, str(ledger):
         lines = [line.split() for line in shown.splitlines() if "visits" in line]
@@ -203,7 +254,8 @@ def run_sql(statement):
         (run_sql("UPDATE entries SET rho = rho / 2"), "damaged"),
         (run_sql("UPDATE entries SET rho = NULL"), "damaged"),
         (run_sql("UPDATE budget SET rho = 1"), "damaged"),
-        (run_sql("PRAGMA user_version = 3"), "newer"),
+        (run_sql("PRAGMA user_version = 4"), "newer"),
+        (run_sql("UPDATE budget SET n_units = NULL"), "damaged"),
         (run_sql("UPDATE entries SET seeded = 7"), "damaged"),
     ],
 )

@@ -91,6 +91,26 @@ def test_a_ledger_without_marks_is_upgraded_by_a_debit_alone(tmp_path):
     assert [entry.seeded for entry in ledger.entries] == [None, None, True, True]
 
 
+@pytest.mark.parametrize("name", ["ledger-1.db", "ledger-2.db"])
+def test_an_older_ledger_is_bound_by_its_next_debit(name, tmp_path):
+    ledger = Ledger(shutil.copy(SAMPLES / name, tmp_path))
+    earlier = ledger.entries
+    model = PrivateRegressor(epsilon=0.1, bounds=(0, 1), target_bounds=(0, 1), ledger=ledger)
+    model.fit(np.eye(9), np.ones(9))
+    with pytest.raises(ValueError, match="data set of 9 rows"):
+        model.fit(np.eye(8), np.ones(8))
+    assert ledger.entries[:-1] == earlier
+
+
+def test_the_stored_ledger_of_one_data_set_keeps_to_it(tmp_path):
+    ledger = Ledger(shutil.copy(SAMPLES / "ledger-3.db", tmp_path))
+    assert [(entry.unit, entry.epsilon) for entry in ledger.entries] == [("person", 1)]
+    model = PrivateRegressor(epsilon=0.1, bounds=(0, 1), target_bounds=(0, 1), ledger=ledger)
+    with pytest.raises(ValueError, match="data set of 6 persons"):
+        model.fit(np.eye(6), np.ones(6), np.arange(6) // 2)
+    model.fit(np.eye(6), np.ones(6), pd.Series(range(6), name="person"))
+
+
 def test_the_stored_ledger_with_marks_opens():
     entries = Ledger(SAMPLES / "ledger-2.db").entries
     assert [entry.seeded for entry in entries] == [None, None, False, True]

@@ -5,9 +5,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from steadfit._api.fit_options import FitOptions, Keep
-from steadfit._api.fit_private import amended_schema, open_privately
+from steadfit._api.fit_private import amended_schema, fit_on_file
 from steadfit._api.roles import Roles, find_column
-from steadfit._api.tables import placed
 from steadfit._data.pieces import Piece
 from steadfit._data.target import Target
 from steadfit._estimators.glm import PrivateGLM
@@ -31,7 +30,5 @@ def fit_glm_on_file(options: FitOptions, keep: Keep) -> PrivateGLM:
             raise InputError(f"{target!r} is the target, so it cannot be the exposure.")
         roles = _NamedExposure(target, exposure=exposure)
     estimator: PrivateGLM = options.estimator(PrivateGLM, schema=schema, random_state=options.seed)
-    estimator._check_settings()
-    with placed(open_privately(options, schema), roles, options.scheduler) as pieces:
-        keep(estimator._fit(pieces))
+    fit_on_file(estimator, options, schema, roles, keep)
     return estimator

@@ -1,7 +1,8 @@
 """A private fit on a table's file."""
 
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from steadfit._api.fit_options import FitOptions, Keep
 from steadfit._api.roles import Roles, find_column
@@ -12,15 +13,14 @@ from steadfit._api.tables import (
     placed,
     require_columns,
 )
-from steadfit._certify.certificate import Certificate
-from steadfit._certify.tables import certify_pieces
+from steadfit._api.vetting import vet
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import Schema
 from steadfit._estimators.private import PrivateClassifier, PrivateRegressor
-from steadfit._estimators.private_base import PrivateEstimator
+from steadfit._estimators.private_base import PrivateEstimator, unremarked
+from steadfit._fitting.persons import may_name_persons
 from steadfit._io import Request, TableStream, open_table
 from steadfit._names import locate
-from steadfit._notes import collecting
 from steadfit.exceptions import InputError
 
 NOT_PRIVATE = {
@@ -32,8 +32,7 @@ NOT_PRIVATE = {
 }
 
 
-def fit_private(options: FitOptions, keep: Keep) -> tuple[PrivateEstimator, Certificate | None]:
-    """The estimator, and its certificate on the training rows, which is NOT private."""
+def fit_private(options: FitOptions, keep: Keep) -> PrivateEstimator:
     for flag, reason in NOT_PRIVATE.items():
         if getattr(options, flag, None) or flag in options.parameters:
             raise InputError(f"A private fit takes no --{flag}. {reason}")
@@ -41,13 +40,19 @@ def fit_private(options: FitOptions, keep: Keep) -> tuple[PrivateEstimator, Cert
         raise InputError(f"--method {options.method} is not private. Leave out one of the two.")
     schema, target = amended_schema(options)
     estimator = _estimator(options, schema, target)
+    fit_on_file(estimator, options, schema, Roles(target), keep)
+    return estimator
+
+
+def fit_on_file(
+    estimator: PrivateEstimator, options: FitOptions, schema: Schema, roles: Roles, keep: Keep
+) -> None:
+    """Either refuse the table or tell nothing of it but what the estimator releases."""
     estimator._check_settings()
-    with placed(open_privately(options, schema), Roles(target), options.scheduler) as pieces:
-        keep(estimator._fit(pieces))
-        model = estimator._as_model()
-        with collecting(), suppress(InputError):  # no row has a target
-            return estimator, certify_pieces(model, pieces, model.threat)
-        return estimator, None
+    with ExitStack() as stack:
+        with unremarked() as notes:
+            pieces = stack.enter_context(placed(_open(options, schema), roles, options.scheduler))
+        keep(estimator._fit(pieces, partial(vet, pieces, schema, notes)))
 
 
 def amended_schema(options: FitOptions) -> tuple[Schema, str]:
@@ -79,12 +84,14 @@ def _estimator(options: FitOptions, schema: Schema, target: str) -> PrivateEstim
     return estimator
 
 
-def open_privately(options: FitOptions, schema: Schema) -> TableStream:
+def _open(options: FitOptions, schema: Schema) -> TableStream:
     columns = [facts.column(name) for name, facts in schema.columns.items()]
     kinds = kinds_of(columns)
     if schema.unit:
         kinds[schema.unit] = "text"
     request = Request(options.reading, kinds, policy=PRIVATE, categories=categories_of(columns))
+    if not schema.unit:
+        request = replace(request, also=partial(may_name_persons, dropped=options.drop))
     batches = open_table(options.data, request)
     for name in options.drop:
         find_column(name, "--drop", batches.names)

@@ -31,7 +31,7 @@ def calibrate(model: str, data: str, output: str | None, **options: Any) -> None
     from steadfit._api.storage import load, save
 
     output = output or model
-    check_output(output, data)
+    check_output(output, data, updates=model)
     with working("Calibrating"):
         save(calibrate_on_table(load(model), data, **options), output)
     say(f"Saved to {output}. predict --coverage 0.9 now gives intervals for the true value.")

@@ -26,6 +26,7 @@ def private_fields(model: Model) -> dict[str, Any]:
     assert record is not None
     assert facts is not None
     about = {"unit": facts.unit, "units": facts.n_units, "for_release": record.for_release}
+    about["units_used"] = facts.n_used and dict(zip(["estimate", "sd"], facts.n_used, strict=True))
     return {
         # With persons as units, the number of rows is not public.
         "rows": None if facts.unit else facts.n_units,

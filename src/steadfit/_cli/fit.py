@@ -3,6 +3,7 @@
 import logging
 from dataclasses import fields
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,12 +21,14 @@ from steadfit._cli.options import (
     weight_option,
     worded_option,
 )
-from steadfit._cli.outputs import check_output, keep_model
+from steadfit._cli.outputs import check_output, keep_model, keep_private_model
 from steadfit._cli.terminal import note, print_json, say, working
 from steadfit.exceptions import InputError
 
 if TYPE_CHECKING:
     from steadfit._api.fit_options import FitOptions
+
+TABLES = (".csv", ".tsv", ".xls", ".xlsb", ".xlsm", ".ods")
 
 
 @click.command()
@@ -102,6 +105,9 @@ def fit_options(given: dict[str, Any], output: str | None, report: str | None) -
         raise InputError("The summary goes to standard output, so -o and --report need file names.")
     check_number("--holdout", given.get("holdout") or 0)
     inputs = given["data"], given["schema"], given["ledger"]
+    for path in map(Path, filter(None, [output, report])):
+        if path.suffix.lower() in TABLES and path.is_file():  # a pipe may be bringing it
+            raise InputError(f"Writing {str(path)!r} would overwrite a table. Choose another name.")
     check_output(output, *inputs)
     check_output(report, output, *inputs)
     if given["scheduler"]:  # on Ctrl-C, Dask's client logs a traceback for each task that it drops
@@ -141,16 +147,15 @@ def _robust(options: "FitOptions", output: str | None, report: str | None, as_js
 
 
 def _private(options: "FitOptions", output: str | None, report: str | None, as_json: bool) -> None:
-    """Standard output gets released values only."""
+    """Both streams get released values only."""
     from steadfit._api.fit_private import fit_private
     from steadfit._api.report import write_report
     from steadfit._cli import summary
     from steadfit._cli.fields import private_fields
-    from steadfit._report.scores import figures
 
     saved = bool(output or "ledger" in options.parameters)
-    with working("Fitting"):
-        estimator, certificate = fit_private(options, partial(keep_model, output, paid=saved))
+    with working("Fitting", private=True):
+        estimator = fit_private(options, partial(keep_private_model, output))
         model = estimator._as_model()
         if report:
             write_report(report, model, command=command_line())
@@ -158,11 +163,6 @@ def _private(options: "FitOptions", output: str | None, report: str | None, as_j
         print_json(private_fields(model))
     else:
         summary.show_private(model)
-    if certificate:
-        measure, clean, worst, _ = figures(certificate)[0]
-        attacked = f", under attack {worst}" if model.threat.sets.moves.any() else ""
-        score = f"clean {measure} {clean}{attacked}"
-        note(f"For the curator only, NOT private: on the training rows, {score}.")
     warn_of_release(saved=saved, seeded=estimator.privacy_.seeded)
 
 

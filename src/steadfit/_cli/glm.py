@@ -7,7 +7,7 @@ import click
 
 from steadfit._cli.fit import fit, fit_options, warn_of_release
 from steadfit._cli.options import command_line, json_option, reading_options
-from steadfit._cli.outputs import keep_model
+from steadfit._cli.outputs import keep_private_model
 from steadfit._cli.terminal import print_json, say, working
 
 SHARED = (
@@ -39,7 +39,7 @@ SHARED = (
 def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> None:
     """Estimate private coefficients, with standard errors and intervals.
 
-    All that goes to standard output may be released.
+    All that a successful run writes may be released.
     """
     options = fit_options(given, output, report)
 
@@ -48,8 +48,8 @@ def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
     from steadfit._cli import fields, summary
 
     saved = bool(output or given["ledger"])
-    with working("Fitting"):
-        estimator = fit_glm_on_file(options, partial(keep_model, output, paid=saved))
+    with working("Fitting", private=True):
+        estimator = fit_glm_on_file(options, partial(keep_private_model, output))
         model = estimator._as_model()
         if report:
             write_report(report, model, command=command_line())

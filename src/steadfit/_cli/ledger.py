@@ -42,6 +42,7 @@ def show(file: str, as_json: bool) -> None:
         totals = ["epsilon", "delta", "rho", "spent_epsilon", "next_epsilon"]
         fields = {name: getattr(balance, name) for name in totals}
         entries = [asdict(entry) for entry in balance.entries]
+        fields["unit"], fields["units"] = balance.units or (None, None)
         print_json({**fields, "spent_rho": float(balance.spent_rho), "entries": entries})
         return
     for label, sentence in balance.totals():

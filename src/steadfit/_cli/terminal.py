@@ -66,7 +66,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], n_names: int = 1
     console = _console()
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for position, title in enumerate(header):
-        grid.add_column(title, justify="left" if position < n_names else "right", overflow="fold")
+        side: Any = "left" if position < n_names else "right"
+        grid.add_column(_encodable(title, console), justify=side, overflow="fold")
     for row in rows:
         grid.add_row(*(_encodable(cell, console) for cell in row))
     console.print(Padding(grid, (1, 2), expand=False))
@@ -86,10 +87,11 @@ def _finite(value: Any) -> Any:
 
 
 @contextmanager
-def working(title: str) -> Iterator[Callable[[], list[str]]]:
+def working(title: str, *, private: bool = False) -> Iterator[Callable[[], list[str]]]:
     """Show a progress bar if the block takes long, and steadfit's own warnings as notes.
 
-    Yields a function that gives the notes so far.
+    Yields a function that gives the notes so far. A library's warning may tell of the rows, so a
+    `private` block shows none.
     """
 
     def notes() -> list[str]:
@@ -102,7 +104,7 @@ def working(title: str) -> Iterator[Callable[[], list[str]]]:
     for text in notes():
         note(text)
     for other in caught:
-        if not _is_ours(other):
+        if not _is_ours(other) and not private:
             warnings.showwarning(other.message, other.category, other.filename, other.lineno)
 
 

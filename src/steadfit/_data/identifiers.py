@@ -33,13 +33,13 @@ _COUNTER = re.compile(
 
 
 def is_id(name: str) -> bool:
-    words = _words(name)
+    words = words_of(name)
     return bool(_ID.search(words) or _OWNER.search(words))
 
 
 def numbers_the_rows(name: str, cells: Cells, n_rows: int, names: Sequence[str]) -> bool:
     """`cells` are numbers, perhaps a sample of `n_rows`. A note points out a case in doubt."""
-    is_named = is_id(name) or name in _ROW_NUMBERS or _COUNTER.search(_words(name))
+    is_named = is_id(name) or name in _ROW_NUMBERS or _COUNTER.search(words_of(name))
     if not is_named and (len(names) == 1 or name != names[0]):
         return False
     values = cells.floats()
@@ -60,14 +60,14 @@ def numbers_the_rows(name: str, cells: Cells, n_rows: int, names: Sequence[str])
 
 
 def note_repeats(name: str, n_distinct: int, used_as: str) -> None:
-    if (is_id(name) and n_distinct > 2) or (_NAME.search(_words(name)) and n_distinct > FEW):
+    if (is_id(name) and n_distinct > 2) or (_NAME.search(words_of(name)) and n_distinct > FEW):
         note(
             f"{name!r} looks like an ID whose values repeat, as a person's would, and was fitted "
             f"as {used_as}. If it is one, drop it, or make it the group (--group)."
         )
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     """One form for PatientID, patient_id and "Patient ID"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     return " ".join(re.split(r"[\s_.:-]+", spaced)).strip()

@@ -2,10 +2,12 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+import numpy as np
 from sklearn.utils import Tags
 
 from steadfit._data.pieces import Piece, Pieces
@@ -20,12 +22,14 @@ from steadfit._fitting.public_facts import (
 )
 from steadfit._model.captions import captions_of
 from steadfit._model.model import Model
-from steadfit._notes import note
-from steadfit._report.statement import statement_lines
+from steadfit._notes import Notes, collecting, note
+from steadfit._progress import listening
+from steadfit._report.statement import remarks, statement_lines
 from steadfit._rows import Batch, Dataset
 from steadfit._rows.threads import serial_blas
 from steadfit.exceptions import InputError
 from steadfit.privacy.accounting import Budget, PrivacyRecord
+from steadfit.privacy.balance import Units
 from steadfit.privacy.census import count_units, take_census
 from steadfit.privacy.ledger import Ledger
 
@@ -35,6 +39,13 @@ if TYPE_CHECKING:
 LARGEST_DEFAULT_DELTA = 1e-6
 # What spends the budget. It returns the model, and the fields that it adds to the disclosure.
 Spending: TypeAlias = Callable[[Dataset[Batch], "Mechanisms"], tuple[Model, dict[str, Any]]]
+
+
+@contextmanager
+def unremarked() -> Iterator[Notes]:
+    """Read private rows with no note, progress or floating-point warning to tell of them."""
+    with collecting() as notes, listening(lambda *_: None), np.errstate(all="ignore"):
+        yield notes
 
 
 class PrivateEstimator(LinearEstimator):
@@ -58,34 +69,42 @@ class PrivateEstimator(LinearEstimator):
         """What was promised, taken as public, released and left uncovered, in plain words."""
         return "\n".join(statement_lines(self._as_model()))
 
-    def _fit(self, pieces: Pieces) -> Self:
-        from steadfit.privacy.mechanisms import Mechanisms  # loads numba, which only a fit needs
+    def _fit(self, pieces: Pieces, vet: Callable[[PublicFacts], None] | None = None) -> Self:
+        """`vet` may refuse the table. Only the command passes one."""
+        from steadfit._kernels.compiler import try_compiler  # loads numba, which only a fit needs
+        from steadfit.privacy.mechanisms import Mechanisms
 
         schema, ledger = self._check_settings()
-        facts = self._facts(pieces.first(), schema)
+        with unremarked():
+            facts = self._facts(pieces.first(), schema)
         spend = self._plan(facts)
-        rows = pieces.rows(facts.encode, facts.encoding.width)
+        with unremarked():
+            rows = pieces.rows(facts.encode, facts.encoding.width)
+        if vet:
+            vet(facts)
         n_units = count_units(rows, take_census(rows, facts.domain))
         delta = min(LARGEST_DEFAULT_DELTA, 1 / (10 * n_units)) if self.delta is None else self.delta
         mechanisms = Mechanisms(Budget(self.epsilon, delta), self.random_state)
+        try_compiler()
 
         # Every mistake has been refused by now, and no noise has been drawn yet.
-        if ledger is not None:
-            what = f"{type(self).__name__} of {facts.target_name or 'y'}"
-            ledger._debit(what, facts.unit, mechanisms.budget, seeded=self.random_state is not None)
-        try:
+        what = f"{type(self).__name__} of {facts.target_name or 'y'}"
+        units, seeded = Units(facts.unit, n_units), self.random_state is not None
+        with (
+            ledger._paying(what, units, mechanisms.budget, seeded=seeded)
+            if ledger
+            else nullcontext()
+        ):
             with serial_blas():  # between passes, its idle threads would spin on our cores
                 model, more = spend(rows, mechanisms)
-        except BaseException as error:
-            if ledger is not None:
-                error.add_note("The ledger had already paid for this fit, and is not refunded.")
-            raise
-
-        disclosure = facts.disclosure(n_units=n_units, on_ledger=ledger is not None, **more)
-        model = replace(model, captions=captions_of(schema, model.encoding, model.target))
-        self._adopt(replace(model, privacy=mechanisms.record(), disclosure=disclosure))
-        for remark in disclosure.notes:
-            note(remark)
+            disclosure = facts.disclosure(
+                n_units=n_units, n_used=mechanisms.n_used, on_ledger=ledger is not None, **more
+            )
+            model = replace(model, captions=captions_of(schema, model.encoding, model.target))
+            model = replace(model, privacy=mechanisms.record(), disclosure=disclosure)
+            self._adopt(model)
+            for remark in remarks(model):
+                note(remark)
         return self
 
     def _facts(self, first: Piece, schema: Schema | None) -> PublicFacts:

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from steadfit._data.grammar.spelling import MISSING, PADDING
+from steadfit._data.identifiers import words_of
 from steadfit._data.inputs import as_inputs
 from steadfit._data.labels import labels
 from steadfit._data.pieces import Piece
@@ -18,9 +20,42 @@ from steadfit._data.target import Target
 from steadfit._names import fold, locate
 from steadfit._types import Integers
 from steadfit.exceptions import InputError
+from steadfit.privacy.balance import UNNAMED
 
 # A number as programs write it. "12e3" is more likely a name.
 NUMERAL = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+][0-9]{1,2})?|[0-9]\.[0-9]+e[0-9]{1,2}")
+
+_PERSON = (
+    "(patient|subject|participant|respondent|person|customer|client|user|member|employee|student"
+    "|household|account|worker|donor|volunteer|applicant|borrower|child|pupil|individual|driver"
+    "|policy ?holder|beneficiary|family|mother|player|voter)"
+)
+_KEY = "(id|identifier|no|nr|num|number|code|key|name)"
+# Names that can hardly mean anything else, and names that may also be a count or a kind.
+_SURELY = re.compile(
+    rf"(.* )?({_PERSON} ?{_KEY}|(p|pt|hh|cust|emp|pat|u?subj) ?(id|no))|id {_PERSON}"
+    "|id|uid|seqn|mrn|ssn|nhs ?(no|number)"
+)
+_PERHAPS = re.compile(rf"{_PERSON}|subj|e ?mail( address)?|full ?name")
+_ANY_ID = re.compile(r"(.* )?(id|uuid|guid)|id .*")
+# A count or a kind has at most so many values. Sites and products have more rows each than this.
+FEW_KINDS, MOST_ROWS_EACH = 30, 10
+
+
+def may_name_persons(column: str, dropped: Sequence[str] = ()) -> bool:
+    named = any(pattern.fullmatch(words_of(column)) for pattern in (_SURELY, _PERHAPS, _ANY_ID))
+    return named and fold(column) not in map(fold, dropped)
+
+
+def look_like_persons(column: str, n_values: int, n_cells: int) -> bool:
+    """Whether a column that `may_name_persons` seems to name some in several rows."""
+    if n_values == n_cells:
+        return False
+    if _SURELY.fullmatch(words_of(column)):
+        return n_values > 2
+    if _PERHAPS.fullmatch(words_of(column)):
+        return n_values > FEW_KINDS
+    return n_values > FEW_KINDS and n_cells <= MOST_ROWS_EACH * n_values
 
 
 def unit_name(groups: Any, schema: Schema | None) -> str | None:
@@ -28,7 +63,7 @@ def unit_name(groups: Any, schema: Schema | None) -> str | None:
     if groups is None:
         return schema.unit if schema else None
     name = getattr(groups, "name", None)
-    return name if isinstance(name, str) and name else "group"
+    return name if isinstance(name, str) and name else UNNAMED
 
 
 def person_keys(column: str, piece: Piece) -> Integers:

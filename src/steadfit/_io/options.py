@@ -1,6 +1,6 @@
 """What a caller says about a file."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 
@@ -68,6 +68,7 @@ class Request:
     # For private fits: a bad cell becomes null, and no row changes how another is read.
     policy: Policy = ORDINARY
     hints: Mapping[str, Hint] = field(default_factory=dict)  # kinds for columns that may be there
+    also: Callable[[str], bool] | None = None  # picks by name some more columns, to come as text
     keep_rest: bool = False  # whether the columns not asked for come too, as text
     # The labels that a model or a schema knows in each column. A row with one is no total.
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)

@@ -6,6 +6,8 @@ import msgspec
 class Disclosure(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     unit: str | None = None  # the column that names a person; None if each row is a unit
     n_units: int
+    # The noisy number of units that the fit could use, and the noise's standard deviation.
+    n_used: tuple[float, float] | None = None
     # The stated bounds of each encoded column, or of all of them if there is only one.
     low: tuple[float, ...]
     high: tuple[float, ...]

@@ -5,7 +5,7 @@ from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.coefficients import decision, left_out, meaning, weightiest
 from steadfit._report.shapes import sketch
-from steadfit._report.statement import SHRUNK, held_out, verdict
+from steadfit._report.statement import SHRUNK, held_out, remarks, units_used, verdict
 from steadfit._report.wording import (
     class_names,
     describe_threat,
@@ -33,6 +33,7 @@ def _facts(model: Model) -> Facts:
         facts.append(("Guarantee", robustness_guarantee(model, model.threat)))
     if model.privacy is not None:
         facts += [("Privacy", privacy_guarantee(model)), ("Release?", verdict(model.privacy))]
+        facts += [("Used", units_used(model)), *(("Remark", each) for each in remarks(model))]
     if model.holdout is not None:
         facts.append(("Held out", held_out(model)))
     return facts

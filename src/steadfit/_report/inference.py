@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from steadfit._cards import html_card, text_card
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
-from steadfit._report.statement import verdict
+from steadfit._report.statement import remarks, units_used, verdict
 from steadfit._report.wording import privacy_guarantee
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
@@ -129,6 +129,7 @@ def _facts(model: Model) -> list[tuple[str, str]]:
     return [
         ("Family", f"{family}."),
         ("Units", f"{facts.n_units:,} {units}."),
+        ("Used", units_used(model)),
         ("Errors", f"{errors}; they allow for sampling and for the privacy noise."),
         ("Privacy", privacy_guarantee(model)),
         ("Release?", verdict(record)),
@@ -136,11 +137,10 @@ def _facts(model: Model) -> list[tuple[str, str]]:
 
 
 def _notes(model: Model) -> list[str]:
-    assert model.disclosure is not None
     return [
-        *model.disclosure.notes,
+        *remarks(model),
         '"privacy" is roughly the share of an interval\'s width that is due to privacy.',
         "Cells were clipped to their bounds. Incomplete rows, and rows with an impossible target "
-        "or exposure, were left out; their number is not released.",
+        "or exposure, were left out.",
         LIMITS,
     ]

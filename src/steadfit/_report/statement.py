@@ -1,5 +1,6 @@
 """The privacy statement: what was promised, in plain words and from released values alone."""
 
+import math
 import textwrap
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from steadfit._report.wording import privacy_guarantee, protected_unit
 from steadfit.privacy.accounting import PrivacyRecord, Release
 
 MOST_COLUMNS = 30
+# The units used are few if they are clearly below this share of those on offer.
+FEW_USED = 0.9
 SHRUNK = (
     "The coefficients are shrunk toward 0, so as to predict well, and understate effects. For "
     "effects with standard errors, use PrivateGLM (steadfit glm)."
@@ -37,11 +40,12 @@ def privacy_statement(model: Model) -> list[Section]:
     assert facts is not None
     sections = [
         Section("May the model be released?", [verdict(record)]),
+        Section("Used in the fit", [units_used(model)]),
         Section("The promise", _promise(model, record, facts)),
         Section("Taken as public", _public(model, facts)),
         Section("Released, and at what cost", _costs(record.releases, record)),
         Section("Held-out scores", _holdout(model, record)),
-        Section("Remarks", [*facts.notes, *[SHRUNK] * (model.inference is None)]),
+        Section("Remarks", [*remarks(model), *[SHRUNK] * (model.inference is None)]),
         Section("Not covered", _not_covered(facts)),
     ]
     return [section for section in sections if section.points]
@@ -63,6 +67,47 @@ def verdict(record: PrivacyRecord) -> str:
         "No: it is not for release. The noise came from a seed, and whoever guesses the seed "
         "can remove it. Fit again without one."
     )
+
+
+class _Use(NamedTuple):
+    estimate: int
+    margin: int  # of a 95% interval
+    offered: int
+    units: str
+
+
+def _use(model: Model) -> _Use | None:
+    facts = model.disclosure
+    if facts is None or facts.n_used is None:
+        return None
+    count, sd = facts.n_used
+    offered = max(1, facts.n_units - (model.holdout.n_units if model.holdout else 0))
+    units = "persons" if facts.unit else "rows"
+    return _Use(min(max(round(count), 0), offered), math.ceil(1.96 * sd), offered, units)
+
+
+def units_used(model: Model) -> str:
+    if (use := _use(model)) is None:
+        return "This fit did not count the rows that it could use."
+    return (
+        f"About {use.estimate:,} of {use.offered:,} {use.units} were used "
+        f"(a noisy count, give or take {use.margin:,})."
+    )
+
+
+def remarks(model: Model) -> list[str]:
+    """What a reader must not miss."""
+    assert model.disclosure is not None
+    use, notes = _use(model), list(model.disclosure.notes)
+    if use is None or use.estimate + 1.5 * use.margin >= FEW_USED * use.offered:
+        return notes
+    lack = "an empty, undeclared or impossible " + ("cell" if model.inference else "target")
+    return [
+        f"ONLY about {use.estimate:,} of {use.offered:,} {use.units} were used, and the result "
+        f"speaks for those alone. A row with {lack} is left out: check that the categories are "
+        "spelt as in the table.",
+        *notes,
+    ]
 
 
 def held_out(model: Model) -> str:
@@ -186,7 +231,7 @@ def _not_covered(facts: Disclosure) -> list[str]:
         "any cleaning, scaling or choice of columns and settings that looked at them.",
         "Other fits on the same rows. Their costs add up"
         + (", and the ledger holds the total." if facts.on_ledger else "; a ledger keeps count."),
-        "Whether a file was refused as malformed, and what the curator was told of bad cells.",
+        "Whether a table was refused, and what the refusal told the curator.",
         "How long the fit took, and how much memory it used.",
     ]
     if facts.unit is None:

@@ -6,9 +6,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from steadfit._cards import Facts, Grid
+from steadfit._names import fold
 from steadfit._numbers import rounded
 from steadfit.privacy.accounting import epsilon_for
 
+UNNAMED = "group"  # the unit of groups that came without a name
 SEEDED = {True: "yes", False: "no", None: "unknown"}
 
 
@@ -28,6 +30,23 @@ class Entry:
     seeded: bool | None = None
 
 
+class Units(NamedTuple):
+    """Whom a fit protects: what names a person (None: each row), and how many units there are."""
+
+    name: str | None
+    number: int
+
+    @property
+    def kind(self) -> str:
+        return "rows" if self.name is None else f"persons (values of {self.name!r})"
+
+    def is_like(self, other: "Units") -> bool:
+        """Whether the names agree, as far as there are any."""
+        if self.name is None or other.name is None:
+            return self.name == other.name
+        return fold(self.name) == fold(other.name) or UNNAMED in (self.name, other.name)
+
+
 class Balance(NamedTuple):
     """The whole ledger at one moment."""
 
@@ -35,6 +54,7 @@ class Balance(NamedTuple):
     delta: float
     rho: float
     entries: tuple[Entry, ...]
+    units: Units | None  # None until a debit binds the ledger
 
     @property
     def spent_rho(self) -> Fraction:
@@ -66,9 +86,13 @@ class Balance(NamedTuple):
                 f"One more fit can have epsilon {rounded(most, up=False)}."
             )
         spent = rounded(self.spent_epsilon, up=True)
+        bound = "whichever the next fit is on."
+        if self.units:
+            bound = f"{self.units.number:,} {self.units.kind}."
         return [
             ("Left", left),
             ("Spent", f"epsilon {spent} of {self.epsilon:g}, at delta {rounded(self.delta)}."),
+            ("Data set", bound),
         ]
 
     def table(self) -> Grid:
@@ -109,9 +133,10 @@ class Balance(NamedTuple):
 
     def warnings(self) -> list[str]:
         warnings = []
-        if len({entry.unit for entry in self.entries}) > 1:
+        protected = [Units(entry.unit, 0) for entry in self.entries]
+        if not all(each.is_like(protected[-1]) for each in protected):
             warnings.append(
-                "The fits protect different units. The total holds only for what all of them "
+                "Earlier fits protect another unit. The total holds only for what all of them "
                 "protect."
             )
         if any(entry.seeded for entry in self.entries):

@@ -61,7 +61,7 @@ class Curator:
 
     def labelled_share(self, *, share: float) -> NoisyMean:
         """The share of units that have a target. A unit adds 0 to 1: sensitivity 1."""
-        return self._tally.clipped_mean(
+        found = self._tally.clipped_mean(
             self._records,
             lambda records: np.ones(len(records.y)),
             0.0,
@@ -69,10 +69,12 @@ class Curator:
             share,
             "how many have a target",
         )
+        self._keep_count(*found)
+        return found
 
     def class_shares(self, *, share: float) -> Noisy:
         """The share of units in each class: a histogram, of sensitivity √2."""
-        return self._tally.histogram(
+        found = self._tally.histogram(
             self._records,
             lambda records: records.y.astype(np.int64),
             self.domain.loss.n_classes,
@@ -80,6 +82,14 @@ class Curator:
             "the size of each class",
             "gaussian" if self.budget.delta else "laplace",
         )
+        self._keep_count(found.values.sum(), found.sd * len(found.values) ** 0.5)
+        return found
+
+    def _keep_count(self, share: float, sd: float) -> None:
+        """Keep a released share of the units, for the fit's summary."""
+        mechanisms, divisor = self._tally.mechanisms, self._tally.divisor
+        if mechanisms.n_used is None or sd * divisor < mechanisms.n_used[1]:
+            mechanisms.n_used = float(share * divisor), float(sd * divisor)
 
     def deviations(self, scaling: Scaling, radius: float, *, share: float, name: str) -> Noisy:
         """The means of max(z, 0) and of max(−z, 0), with z's columns shortened to `radius`.

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import astuple
 from fractions import Fraction
 from pathlib import Path
 from urllib.parse import quote
@@ -14,12 +15,14 @@ from steadfit._files import atomic_writer
 from steadfit._numbers import rounded
 from steadfit.exceptions import BudgetExceededError, InputError
 from steadfit.privacy.accounting import Budget, rho_for
-from steadfit.privacy.balance import Balance, Entry
+from steadfit.privacy.balance import Balance, Entry, Units
 
 APPLICATION_ID = 0x53744674  # "StFt"
-VERSION = 2
+VERSION = 3
 PATIENCE = 120  # seconds to wait for a lock
 
+PAID = "The ledger had already paid for this fit, and is not refunded."
+NOT_PAID = "Nothing was spent."
 RESTORE = "Check the path, or restore the latest copy."
 # A sound ledger must not be replaced by a copy, which would forget what has been spent since.
 REMEDIES = {
@@ -30,21 +33,28 @@ REMEDIES = {
     sqlite3.SQLITE_CANTOPEN: "Allow writing to it and to its folder.",
 }
 
-TABLES = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-CREATE TABLE budget (epsilon REAL, delta REAL, rho REAL, spent_rho REAL);
-CREATE TABLE entries (
-    id INTEGER PRIMARY KEY, time TEXT, what TEXT, unit TEXT, epsilon REAL, delta REAL, rho REAL,
-    seeded INTEGER
-);
-"""
+# What makes each version of the one before. A new ledger goes through them all.
+UPGRADES = [
+    [
+        f"PRAGMA application_id = {APPLICATION_ID}",
+        "CREATE TABLE budget (epsilon REAL, delta REAL, rho REAL, spent_rho REAL)",
+        "CREATE TABLE entries (id INTEGER PRIMARY KEY, time TEXT, what TEXT, unit TEXT, "
+        "epsilon REAL, delta REAL, rho REAL)",
+    ],
+    ["ALTER TABLE entries ADD COLUMN seeded INTEGER"],
+    [
+        "ALTER TABLE budget ADD COLUMN unit TEXT",
+        "ALTER TABLE budget ADD COLUMN n_units INTEGER",
+        "ALTER TABLE entries ADD COLUMN label TEXT",
+    ],
+]
 MARKS = {0: False, 1: True, None: None}
 
 
 class Ledger:
     """A total (epsilon, delta) for one data set. Each fit is debited before it draws any noise.
 
+    The first debit binds the ledger to that fit's unit and number of units, and it refuses others.
     The object holds the path and no balance, so clones, grid searches and other processes all
     pay into the same file. Costs add up in zCDP. A debit is never refunded.
     """
@@ -58,14 +68,21 @@ class Ledger:
         """Start a new ledger. An existing file is never replaced."""
         rho = rho_for(epsilon, delta)
         total = float(epsilon), float(delta), rho
-        with closing(sqlite3.connect(":memory:")) as database:
-            database.executescript(TABLES)
-            database.execute("INSERT INTO budget VALUES (?, ?, ?, 0)", total)
-            database.commit()
-            content = database.serialize()
         try:
-            with atomic_writer(path, replace=False) as stream:
-                stream.write(content)
+            with (
+                atomic_writer(path, replace=False) as draft,
+                closing(sqlite3.connect(draft.name, isolation_level=None)) as database,
+            ):
+                database.execute("PRAGMA journal_mode = OFF")  # a draft needs none
+                database.execute("BEGIN")
+                _upgrade(database)
+                database.execute("INSERT INTO budget VALUES (?, ?, ?, 0, NULL, NULL)", total)
+                database.execute("COMMIT")
+        except sqlite3.Error as error:
+            raise InputError(
+                f"Cannot write {os.fspath(path)!r}: {error}. Name a folder on a disk that has "
+                "room, and whose file locks work."
+            ) from None
         except FileExistsError:
             raise InputError(
                 f"{os.fspath(path)!r} already exists, and a ledger is never started afresh. "
@@ -109,20 +126,60 @@ class Ledger:
         with self._transaction("DEFERRED") as database:
             return self._read(database)
 
-    def _debit(self, what: str, unit: str | None, cost: Budget, *, seeded: bool) -> None:
-        """Record a cost durably, or raise `BudgetExceededError` and change nothing."""
-        with self._transaction("IMMEDIATE") as database:
-            balance = self._read(database)
-            spent = balance.spent_rho + Fraction(cost.rho)
-            if spent > Fraction(balance.rho):
-                raise BudgetExceededError(_refusal(self.path, balance, cost.epsilon))
-            now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-            entry = now, what, unit, cost.epsilon, cost.delta, cost.rho, seeded
-            if database.execute("PRAGMA user_version").fetchone() == (1,):  # reading leaves it so
-                database.execute("ALTER TABLE entries ADD COLUMN seeded INTEGER")
-                database.execute("PRAGMA user_version = 2")
-            database.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", entry)
-            database.execute("UPDATE budget SET spent_rho = ?", (float(spent),))
+    @contextmanager
+    def _paying(self, what: str, units: Units, cost: Budget, *, seeded: bool) -> Iterator[None]:
+        """Record a cost durably and then run the block, or else refuse and change nothing.
+
+        Whatever is raised once the cost is recorded says so.
+        """
+        position = None
+        try:
+            with self._transaction("IMMEDIATE") as database:
+                balance = self._read(database)
+                self._check_data_set(balance.units, units)
+                spent = balance.spent_rho + Fraction(cost.rho)
+                if spent > Fraction(balance.rho):
+                    raise BudgetExceededError(_refusal(self.path, balance, cost.epsilon))
+                now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+                entry = Entry(now, what, units.name, cost.epsilon, cost.delta, cost.rho, seeded)
+                _upgrade(database)  # reading leaves an older file as it is
+                database.execute(
+                    "INSERT INTO entries (time, what, unit, epsilon, delta, rho, seeded) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    astuple(entry),
+                )
+                database.execute(
+                    "UPDATE budget SET spent_rho = ?, unit = ?, n_units = ?",
+                    (float(spent), *(balance.units or units)),
+                )
+                position = len(balance.entries)
+            yield
+        except BaseException as error:
+            if position is not None:  # only the file knows whether a commit in doubt went through
+                try:
+                    paid = entry in self.entries[position : position + 1]
+                    error.add_note(PAID if paid else NOT_PAID)
+                except InputError:
+                    error.add_note("The ledger may have paid for this fit.")
+            raise
+
+    def _check_data_set(self, bound: Units | None, units: Units) -> None:
+        """No message gives the fit's own number of units, which may be a secret."""
+        if bound is None:
+            return
+        start = f"The ledger {str(self.path)!r} belongs to a data set of"
+        if not bound.is_like(units):
+            raise InputError(
+                f"{start} {bound.kind}, and this fit protects {units.kind}. One total cannot hold "
+                f"for both. {NOT_PAID} Keep to the ledger's unit (--unit, groups= or the schema's)."
+            )
+        if bound.number != units.number:
+            raise InputError(
+                f"{start} {bound.number:,} {bound.kind}, and this table has another number. Each "
+                f"fit publishes its number, so two would tell who was left out. {NOT_PAID} Fit on "
+                "the whole table: to leave rows out, empty their target, and for test scores use "
+                "a holdout, not folds. Another data set needs a ledger of its own."
+            )
 
     @contextmanager
     def _transaction(self, locking: str) -> Iterator[sqlite3.Connection]:
@@ -134,6 +191,7 @@ class Ledger:
         # With its slashes escaped, a UNC path's server is not taken for the URI's authority, which
         # SQLite refuses. The mode never creates the file.
         address = f"file:{quote(os.fsencode(self.path), safe='')}?mode=rw"
+        outcome = f"{NOT_PAID} "
         try:
             database = sqlite3.connect(address, timeout=PATIENCE, isolation_level=None, uri=True)
             with closing(database):
@@ -142,10 +200,11 @@ class Ledger:
                 database.execute("PRAGMA fullfsync = ON")  # macOS's fsync stops at the disk's cache
                 database.execute(f"BEGIN {locking}")
                 yield database
+                outcome = ""  # a commit that fails may yet have reached the disk
                 database.execute("COMMIT")
         except (sqlite3.Error, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            raise self._unusable(str(error), REMEDIES.get(code, RESTORE)) from None
+            raise self._unusable(str(error), outcome + REMEDIES.get(code, RESTORE)) from None
 
     def _read(self, database: sqlite3.Connection) -> Balance:
         identity, version, check = (
@@ -156,26 +215,33 @@ class Ledger:
             raise self._unusable("it is damaged, or not a steadfit ledger")
         if version > VERSION:
             raise InputError(f"The ledger {str(self.path)!r} is from a newer steadfit. Upgrade it.")
-        totals = database.execute("SELECT epsilon, delta, rho, spent_rho FROM budget").fetchall()
+        totals = database.execute("SELECT * FROM budget").fetchall()
         rows = database.execute("SELECT * FROM entries ORDER BY id").fetchall()
         try:
-            ((epsilon, delta, rho, spent_rho),) = totals
-            entries = (Entry(*row[1:7], *(MARKS[mark] for mark in row[7:])) for row in rows)
-            balance = Balance(epsilon, delta, rho, tuple(entries))
+            ((epsilon, delta, rho, spent_rho, *bound),) = totals
+            units = Units(*bound) if bound and rows else None
+            entries = (Entry(*row[1:7], *(MARKS[mark] for mark in row[7:8])) for row in rows)
+            balance = Balance(epsilon, delta, rho, tuple(entries), units)
             # Each amount is stored twice over, so a damaged one cannot pass unnoticed.
             sound = (
                 float(balance.spent_rho) == spent_rho <= rho <= rho_for(epsilon, delta) * (1 + 1e-9)
-            )
+            ) and (units is None or (units.number > 0 and isinstance(units.name, str | None)))
         except (ValueError, TypeError, KeyError, OverflowError):
             sound = False
         if not sound or check != "ok":
             raise self._unusable("it is damaged")
         return balance
 
-    def _unusable(self, cause: str, remedy: str = RESTORE) -> InputError:
-        return InputError(
-            f"The ledger {str(self.path)!r} cannot be used: {cause}. Nothing was spent. {remedy}"
-        )
+    def _unusable(self, cause: str, remedy: str = f"{NOT_PAID} {RESTORE}") -> InputError:
+        return InputError(f"The ledger {str(self.path)!r} cannot be used: {cause}. {remedy}")
+
+
+def _upgrade(database: sqlite3.Connection) -> None:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    for statements in UPGRADES[version:]:
+        for statement in statements:
+            database.execute(statement)
+    database.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _refusal(path: Path, balance: Balance, epsilon: float) -> str:

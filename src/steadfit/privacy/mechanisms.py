@@ -37,6 +37,8 @@ class Mechanisms:
     def __init__(self, budget: Budget, seed: int | None = None) -> None:
         self.budget = budget
         self._sampler = Sampler(seed)
+        # The most precise answer so far on how many units have a target, and its noise.
+        self.n_used: tuple[float, float] | None = None
 
     def record(self) -> PrivacyRecord:
         """The promise and the releases so far. It holds no seed."""
