@@ -2,7 +2,10 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 
 def fold(name: str) -> str:
@@ -18,6 +21,12 @@ def locate(wanted: Iterable[str], present: Sequence[str]) -> list[int | None]:
         key = fold(name)
         folded[key] = None if key in folded else position
     return [exact[name] if name in exact else folded.get(fold(name)) for name in wanted]
+
+
+def by_name(values: Mapping[str, Value], present: Sequence[str]) -> dict[str, Value]:
+    """The values whose name is `present`, under its spelling there."""
+    found = zip(locate(values, present), values.values(), strict=True) if values else ()
+    return {present[at]: value for at, value in found if at is not None}
 
 
 def nearest(name: str, candidates: Iterable[str]) -> list[str]:

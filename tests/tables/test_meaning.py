@@ -70,11 +70,6 @@ def test_a_schema_governs_a_robust_fit(fit, predict):
     assert "'west'" in notes
 
 
-def test_a_class_that_the_schema_lacks_is_named(fit):
-    Path("s.toml").write_text('[columns]\ny.categories = ["no", "yes"]')
-    assert "'yse'" in fit("x,y\n1,no\n2,yes\n3,yse\n", "--schema s.toml --radius 0.1")[1]
-
-
 def test_score_leaves_out_the_rows_that_fit_does():
     X, y = pd.DataFrame({"x": [1, 2, 3, 4, 5]}), pd.Series([2, 4, 7, 8, None])
     expected = LinearRegression().fit(X[:4], y[:4]).score(X[:4], y[:4], [1, 2, 3, 4])

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+from msgspec import structs
+
 from steadfit._api.fit_options import FitOptions, Keep
 from steadfit._api.roles import Roles, find_column
 from steadfit._api.tables import (
@@ -14,8 +16,10 @@ from steadfit._api.tables import (
     require_columns,
 )
 from steadfit._api.vetting import vet
+from steadfit._data.grammar.codes import combined
+from steadfit._data.inputs import expected_years
 from steadfit._data.policy import PRIVATE
-from steadfit._data.schema import Schema
+from steadfit._data.schema import Schema, stated_codes
 from steadfit._estimators.private import PrivateClassifier, PrivateRegressor
 from steadfit._estimators.private_base import PrivateEstimator, unremarked
 from steadfit._fitting.persons import may_name_persons
@@ -67,6 +71,11 @@ def amended_schema(options: FitOptions) -> tuple[Schema, str]:
     target = find_target(options.target, "In the schema, --target", names, options.drop)
     dropped = {names[at] for at in locate(options.drop, names) if at is not None}
     columns = {name: facts for name, facts in schema.columns.items() if name not in dropped}
+    if everywhere := options.reading.missing:  # so that the model remembers them
+        columns = {
+            name: structs.replace(facts, missing_codes=combined(everywhere, facts.missing_codes))
+            for name, facts in columns.items()
+        }
     return replace(schema, columns=columns, unit=options.unit or schema.unit), target
 
 
@@ -90,6 +99,7 @@ def _open(options: FitOptions, schema: Schema) -> TableStream:
     if schema.unit:
         kinds[schema.unit] = "text"
     request = Request(options.reading, kinds, policy=PRIVATE, categories=categories_of(columns))
+    request = replace(request, codes=stated_codes(schema, [*kinds]), years=expected_years(columns))
     if not schema.unit:
         request = replace(request, also=partial(may_name_persons, dropped=options.drop))
     batches = open_table(options.data, request)

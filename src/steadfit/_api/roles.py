@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from steadfit._data.grammar.read import cells_of
 from steadfit._data.pieces import Piece
 from steadfit._data.policy import ORDINARY
 from steadfit._data.series import as_array
@@ -71,6 +72,11 @@ class Roles:
             raise InputError(
                 f"The target {target!r} holds dates. Use a number, such as a count of days."
             )
-        y = Target(as_array(batch[target], ORDINARY), target) if target else None
+        y = _target(batch, target) if target else None
         parts: Any = {role: np.asarray(batch[name]) for role, name in found.items()}
         return Piece(number, inputs, y, **parts)
+
+
+def _target(batch: pa.Table, name: str) -> Target:
+    reading = cells_of(batch, batch.column_names.index(name)).reading
+    return Target(as_array(batch[name], ORDINARY), name, read_in=reading.unit if reading else None)

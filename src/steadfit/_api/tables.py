@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from steadfit._api.roles import Roles, find_column
 from steadfit._data.columns import Column, Text
+from steadfit._data.inputs import expected_years
 from steadfit._data.pieces import Piece, Pieces, StreamedPieces, as_pieces
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema_template import template
@@ -58,7 +60,11 @@ def open_for(
     known = categories_of(model.encoding.columns)
     if roles.target and model.classes is not None:
         known[roles.target] = list(map(str, model.classes))
+    codes = dict(model.encoding.missing_codes)
+    if roles.target and (own := codes.pop(model.target or "", None)) is not None:
+        codes[roles.target] = own
     request = Request(reading, kinds | labels, keep_rest=keep_rest, categories=known)
+    request = replace(request, codes=codes, years=expected_years(model.encoding.columns))
     batches = open_table(data, request)
     require_columns(batches, list(kinds | labels), data)
     return batches

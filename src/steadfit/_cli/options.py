@@ -99,9 +99,15 @@ reading_options = _together(
     click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="As in 01/02/24."),
     click.option("--sheet", metavar="NAME", help="The worksheet of a workbook."),
     click.option("--header-row", type=click.IntRange(1), metavar="N", help="The line of names."),
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="VALUE",
+        help='A cell that means "no value" (repeat it).',
+    ),
     _gathered(
         "reading",
-        ["separator", "decimal", "encoding", "date_order", "sheet", "header_row"],
+        ["separator", "decimal", "encoding", "date_order", "sheet", "header_row", "missing"],
         _read_options,
     ),
 )

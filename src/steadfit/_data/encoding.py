@@ -1,14 +1,15 @@
 """From a user's table to the matrix that a model multiplies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from steadfit._data import remarks
-from steadfit._data.columns import Column, Date, Number, Text
+from steadfit._data.columns import Boolean, Column, Date, Number, Text
+from steadfit._data.grammar.codes import CodesByColumn, are_codes
 from steadfit._data.indicators import with_indicators
 from steadfit._data.inputs import Frame
 from steadfit._data.labels import labels
@@ -32,6 +33,9 @@ class Encoding:
     curved: tuple[int, ...] = ()
     # The least and greatest training cell of each encoded column; NaN if it had a gap, or may have.
     complete: Floats | None = None
+    # Of the inputs, the exposure and the target, which goes by "" if it has no name.
+    missing_codes: CodesByColumn = field(default_factory=dict)
+    target_unit: str | None = None
 
     @classmethod
     def of(cls, columns: Sequence[Column], fill: Floats | None, *, policy: Policy) -> "Encoding":
@@ -82,6 +86,7 @@ class Encoding:
 
         Gaps are filled, unless the column `is_complete`. Text gives its category's position, or -1.
         """
+        inputs = self._without_codes(inputs)
         values = self._with_gaps(inputs, Policy(strict=self.policy.strict))
         filled = self.fill_gaps(values, inputs)
         if self.columns and not sparse.issparse(values):
@@ -99,15 +104,27 @@ class Encoding:
 
     def encode(self, inputs: Frame | Matrix) -> Matrix:
         """Training rows, with their gaps filled and an indicator for each category."""
+        inputs = self._without_codes(inputs)
         values = self.fill_gaps(self._with_gaps(inputs, Policy(strict=self.policy.strict)), inputs)
         return self._with_indicators(values)
 
     def encode_with_gaps(self, inputs: Frame | Matrix) -> Matrix:
         """For a private fit: an empty number is NaN, and no cell causes an error or a note."""
-        return self._with_indicators(self._with_gaps(inputs, self.policy))
+        return self._with_indicators(self._with_gaps(self._without_codes(inputs), self.policy))
 
     def note_unmoved(self, radius: Floats) -> None:
         remarks.note_unmoved(self.columns, radius)
+
+    def _without_codes(self, inputs: Frame | Matrix) -> Frame | Matrix:
+        if isinstance(inputs, Frame):
+            return inputs.without(self.missing_codes)
+        if not any(self.missing_codes.values()):
+            return inputs
+        self._check_width(inputs.shape[1])
+        matrix = (inputs.toarray() if sparse.issparse(inputs) else inputs).astype(np.float64)
+        for cells, column in zip(matrix.T, self.columns, strict=True):
+            cells[are_codes(cells, self.missing_codes.get(column.name, ()))] = np.nan
+        return matrix
 
     def _with_gaps(self, inputs: Frame | Matrix, policy: Policy) -> Matrix:
         if not isinstance(inputs, Frame):
@@ -120,7 +137,8 @@ class Encoding:
         matrix = np.empty((inputs.shape[0], len(positions)), order="F")
         for place, (at, cells) in enumerate(inputs.typed(columns, policy).items()):
             matrix[:, place] = columns[at].values(cells)
-            remarks.note_unit(columns[at], cells)
+            if not policy.private:
+                remarks.note_unit(columns[at], cells)
         return matrix
 
     def _with_indicators(self, values: Matrix) -> Matrix:
@@ -190,6 +208,14 @@ class Encoding:
         self._check_width(matrix.shape[1])
         if any(isinstance(column, Text | Date) for column in self.columns):
             raise InputError("The model reads text or dates, so X must be a data frame.")
+        for at, column in enumerate(self.columns):
+            if isinstance(column, Boolean) and self.policy.strict:
+                cells = matrix[:, [at]].data if sparse.issparse(matrix) else matrix[:, at]
+                if len(odd := cells[(cells != 0) & (cells != 1) & ~np.isnan(cells)]):
+                    raise InputError(
+                        f"Column {column.name!r} holds {odd[0]:g}, which is neither yes nor no. "
+                        "Pass 1 or 0."
+                    )
         if self.n_inputs == self.width:
             return matrix
         return matrix[:, self.positions(matrix)]

@@ -70,7 +70,10 @@ def note_undeclared(classes: NDArray[Any], target: str | None, schema: Schema) -
     if position is not None and (declared := [*schema.columns.values()][position].categories):
         found = match_labels(list(map(str, classes)), list(map(str, declared)))
         if others := classes[found < 0].tolist():
-            note(f"The target has the class {listed(others)}, which the schema does not list.")
+            raise InputError(
+                f"The target has the class {listed(others)}, which the schema does not list. "
+                "Correct those cells, or add it to the target's categories or missing_codes."
+            )
 
 
 def _left_out(name: str, reason: str) -> Unused:
@@ -84,12 +87,16 @@ def _column(digest: Digest, position: int, facts: ColumnFacts | None) -> Column:
         return _left_out(name, "it is empty")
     if facts and facts.categories:
         return _declared(facts.column(name), digest.labels[position])
+    if facts and facts.date:
+        return Date(name, facts.limits)  # one is enough to tell a two-digit year's century
     if facts and (facts.min, facts.max, facts.missing) != (None, None, None):
         return facts.column(name)
     kind = _kind(digest, position)
     if kind == "text":
         return _categories(name, digest.labels[position], digest.sample.cells(position))
-    return Number(name) if kind == "number" else Date(name) if kind == "date" else Boolean(name)
+    if kind == "number":
+        return facts.column(name) if facts else Number(name)
+    return Date(name) if kind == "date" else Boolean(name)
 
 
 def _kind(digest: Digest, position: int) -> Kind:
@@ -112,11 +119,11 @@ def _measured(column: Column, cells: Cells, extent: Floats) -> tuple[Column, flo
     values = cells.floats()
     values = values[np.isfinite(values)]
     if not len(values):
-        return column, 0.0
+        return Date(column.name) if isinstance(column, Date) else column, 0.0
     ends = np.r_[values.min(), values.max(), extent[np.isfinite(extent)]]
     seen, reading = (float(ends.min()), float(ends.max())), cells.reading or Reading("number")
     if isinstance(column, Number):
-        column = Number(column.name, seen, reading.unit or None, reading.decimal)
+        column = Number(column.name, seen, column.unit or reading.unit or None, reading.decimal)
     elif isinstance(column, Date):
         column = Date(column.name, seen, reading.date_order)
     return column, float(np.median(values, overwrite_input=True))

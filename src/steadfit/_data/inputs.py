@@ -22,7 +22,7 @@ from steadfit._data.grammar.read import cells_of, check_type, read_columns
 from steadfit._data.grammar.storage import from_objects
 from steadfit._data.policy import ORDINARY, Policy
 from steadfit._data.series import as_array, as_cells
-from steadfit._names import listed, locate
+from steadfit._names import by_name, listed
 from steadfit._types import Mask, Matrix
 from steadfit.exceptions import InputError
 
@@ -42,8 +42,7 @@ class Frame:
         """The frame in which these codes are empty cells. Names need not be spelt exactly."""
         if not any(codes.values()):
             return self
-        found = zip(locate(codes, self.names), codes.values(), strict=True)
-        return replace(self, codes={self.names[at]: own for at, own in found if at is not None})
+        return replace(self, codes=by_name(codes, self.names))
 
     @cached_property
     def names(self) -> list[str]:

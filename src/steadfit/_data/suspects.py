@@ -12,9 +12,9 @@ from steadfit._rows import Batch, Dataset
 from steadfit._types import Floats, Mask
 
 MOST_CODES = 5  # in one column, as in a survey's -9, -8 and -7
+# 200, 250, 77, 998, 999.9 and 999.25; the ends of integer types; absolute zero; 1e+30.
 _ROUND = re.compile(
-    r"[1-9]0*|\d\d0+|(\d)\1+|9+\d|9+\.(9+|25)|12[78]|3276[78]|2\.14748e\+09|273\.15|[\d.]+e\+[1-9]\d+"
-    r"|\de\+\d+"
+    r"\d0*|\d\d0+|(\d)\1+|9+\d|9+\.(9+|25)|12[78]|3276[78]|214748364[78]|273\.15|[\d.]+e\+\d+"
 )
 
 
@@ -49,7 +49,7 @@ class LowEnd:
             codes = values[:n]
             repeats = max(self.counts[code] for code in codes) > 1
             if repeats and all(map(_is_round, codes)) and self._lie_far_below(codes, values[n:]):
-                return codes
+                return [_as_written(code) for code in codes]
         return []
 
     def _lie_far_below(self, codes: list[float], rest: list[float]) -> bool:
@@ -66,9 +66,13 @@ class LowEnd:
         return varies and low >= 0 and gap > 2 * (mean - low)
 
 
+def _as_written(value: float) -> float:
+    """Without the digits that float32 adds to -999.9."""
+    return value if abs(value) < 1e10 and value.is_integer() else float(f"{value:.6g}")
+
+
 def _is_round(value: float) -> bool:
-    written = f"{-value:.0f}" if -1e9 < value == round(value) else f"{-value:.6g}"
-    return value <= -1 and bool(_ROUND.fullmatch(written))
+    return value <= -1 and bool(_ROUND.fullmatch(f"{-_as_written(value):.10g}"))
 
 
 def suspected_codes(rows: Dataset[Batch], looked_at: Mask) -> dict[int, list[float]]:

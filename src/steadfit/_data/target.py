@@ -35,6 +35,7 @@ class Target:
     values: NDArray[Any]  # integers and truth values with gaps are a masked array
     name: str | None = None
     codes: Codes = ()  # which count as gaps
+    read_in: str | None = None  # the unit that a file's cells stated
 
     @classmethod
     def of(cls, y: Any, n_rows: int, *, policy: Policy = ORDINARY) -> "Target":
@@ -71,6 +72,13 @@ class Target:
     @cached_property
     def cells(self) -> Cells:
         return without_codes(as_cells(self.values, PRIVATE), self.codes)
+
+    @property
+    def unit(self) -> str | None:
+        """That of a target of numbers, if its cells state one."""
+        if self.cells.kind or self.cells.written.plain:
+            return self.read_in
+        return self.cells.parts.commonest_unit() or None
 
     def without(self, codes: Codes) -> "Target":
         return replace(self, codes=codes) if codes else self

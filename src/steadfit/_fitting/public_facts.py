@@ -6,7 +6,7 @@ Only the table's column names and types are looked at here, never a cell.
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from steadfit._data.inputs import Frame, as_inputs
 from steadfit._data.labels import parse_number
 from steadfit._data.pieces import Piece
 from steadfit._data.policy import PRIVATE
-from steadfit._data.schema import LARGEST_BOUND, ColumnFacts, Schema
+from steadfit._data.schema import LARGEST_BOUND, ColumnFacts, Schema, stated_codes
 from steadfit._data.target import Target
 from steadfit._fitting.columns import by_column
 from steadfit._fitting.persons import person_keys, unit_name
@@ -81,6 +81,8 @@ class PublicFacts:
             name, (encoding, low, high) = target.name, _from_bounds(bounds, inputs)
         else:
             name, (encoding, low, high) = _from_schema(schema, inputs, target.name)
+            codes = stated_codes(schema, list(schema.columns))
+            encoding = replace(encoding, missing_codes=codes)
         outcomes = outcomes_of(schema.columns.get(name or "") if schema else None)
         outcomes.check_type_of(target)
         assert encoding.fill is not None
@@ -95,7 +97,8 @@ class PublicFacts:
         """Every row, unchecked: what is wrong with a cell is the curator's business."""
         X = self.encoding.encode_with_gaps(as_inputs(piece.X, PRIVATE))
         n_rows = X.shape[0]
-        y = self.outcomes.encode(Target.of(piece.y, n_rows, policy=PRIVATE))
+        codes = self.encoding.missing_codes.get(self.target_name or "", ())
+        y = self.outcomes.encode(Target.of(piece.y, n_rows, policy=PRIVATE).without(codes))
         person = None if self.unit is None else person_keys(self.unit, piece)
         return Batch(X, y, np.ones(n_rows), np.arange(n_rows), person)
 

@@ -1,11 +1,14 @@
 """What a caller says about a file."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 
+from steadfit._data.grammar.centuries import Years
+from steadfit._data.grammar.codes import Codes, CodesByColumn, as_codes, combined
 from steadfit._data.grammar.read import Hint
 from steadfit._data.policy import ORDINARY, Policy
+from steadfit._names import by_name
 from steadfit.exceptions import InputError
 
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
@@ -21,11 +24,13 @@ class ReadOptions:
     date_order: str | None = None  # "dmy", "mdy" or "ymd"
     sheet: str | None = None  # a worksheet's name
     header_row: int | None = None  # the line that holds the column names, from 1
+    missing: Codes = ()  # cells that mean "no value", in any column
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "missing", as_codes(self.missing, "--missing"))
         for name, value in vars(self).items():
             expected = Integral if name == "header_row" else str
-            if value is not None and not isinstance(value, expected):
+            if value is not None and name != "missing" and not isinstance(value, expected):
                 takes = "text" if expected is str else "a whole number"
                 raise InputError(f"--{name.replace('_', '-')} takes {takes}, not {value!r}.")
         mark = self.delimiter
@@ -73,6 +78,18 @@ class Request:
     # The labels that a model or a schema knows in each column. A row with one is no total.
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)
     by_position: bool = False  # whether names go unchecked, so that a missing header would too
+
+    # What a model or a schema says of some columns: their codes for a gap, and their years.
+    codes: CodesByColumn = field(default_factory=dict)
+    years: Mapping[str, Years] = field(default_factory=dict)
+
+    def codes_of(self, names: Sequence[str]) -> dict[str, Codes]:
+        """Their own codes and the option's. Columns that are only passed along have none."""
+        own, everywhere = by_name(self.codes, names), self.options.missing
+        read = names if self.wanted is None else by_name(self.wanted, names)
+        return {
+            name: combined(everywhere, own.get(name)) for name in read if everywhere or name in own
+        }
 
     @property
     def header_decides(self) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -43,8 +44,8 @@ def open_table(source: str, request: Request) -> TableStream:
 def read_table(path: str | os.PathLike[str], **reader_options: Any) -> pa.Table:
     """A file or a folder of Parquet files in memory, with the columns typed as `fit` types them.
 
-    The options are the command's: `separator`, `decimal`, `encoding`, `date_order`, `sheet` and
-    `header_row`. What the reader decides, it says in warnings.
+    The options are the command's: `separator`, `decimal`, `encoding`, `date_order`, `sheet`,
+    `header_row` and `missing`. What the reader decides, it says in warnings.
     """
     known = [option.name for option in fields(ReadOptions)]
     if unknown := [name for name in reader_options if name not in known]:
@@ -61,6 +62,7 @@ def read_table(path: str | os.PathLike[str], **reader_options: Any) -> pa.Table:
 
 def _as_keywords(message: str, options: Sequence[str]) -> str:
     """With --date-order dmy written as date_order='dmy'."""
+    message = re.sub(r"(?<=pass )--missing (.+?)(?=\. Else)", _as_list, message)
     for option in options:
         flag = rf"(?<![\w'])--{option.replace('_', '-')}\b"
         message = re.sub(
@@ -68,6 +70,10 @@ def _as_keywords(message: str, options: Sequence[str]) -> str:
         )
         message = re.sub(flag, option, message)
     return message
+
+
+def _as_list(found: re.Match[str]) -> str:
+    return f"missing={shlex.split(found[1])!r}"
 
 
 def _fragments(source: str, request: Request) -> Sequence[Fragment]:

@@ -9,7 +9,7 @@ from steadfit._io.formulas import unguard
 from steadfit._io.grid import Grid
 from steadfit._io.header import is_figure, select
 from steadfit._io.options import Request
-from steadfit._names import listed, locate
+from steadfit._names import by_name, listed
 from steadfit._notes import note
 from steadfit.exceptions import InputError
 
@@ -28,7 +28,7 @@ def typed(
         return pa.table({"rows": pa.nulls(grid.n_rows)}).select([]), {}
     found = {name: grid.columns[in_file] for name, in_file in chosen.items()}
     table, readings = read_columns(
-        found, _asked([*found], request), _origin(grid, request), earlier
+        found, _asked([*found], request), _origin(grid, request, [*found]), earlier
     )
     if not any(reading.kind == "text" for reading in readings.values()):
         return table, readings
@@ -36,7 +36,7 @@ def typed(
     return pa.Table.from_arrays(columns, schema=table.schema), readings
 
 
-def _origin(grid: Grid, request: Request) -> Origin:
+def _origin(grid: Grid, request: Request, names: list[str]) -> Origin:
     def could_be_header(row: int) -> bool:
         return row < 3 and not any(is_figure(cells.text_at(row)) for cells in grid.columns.values())
 
@@ -49,6 +49,8 @@ def _origin(grid: Grid, request: Request) -> Origin:
         separator=grid.separator,
         decimal=request.options.decimal,
         date_order=request.options.date_order,
+        codes=request.codes_of(names),
+        years=by_name(request.years, names),
     )
 
 
@@ -66,7 +68,4 @@ def _same_columns(chosen: dict[str, str], earlier: Readings, grid: Grid) -> dict
 def _asked(names: list[str], request: Request) -> dict[str, Hint | None]:
     wanted = request.wanted
     asked = {name: None if wanted is None else wanted.get(name, "text") for name in names}
-    for hint, position in zip(request.hints.values(), locate(request.hints, names), strict=True):
-        if position is not None:
-            asked[names[position]] = hint
-    return asked
+    return asked | by_name(request.hints, names)

@@ -1,0 +1,59 @@
+"""Training rows that are surely not what their user takes them for."""
+
+from functools import partial
+
+import numpy as np
+
+from steadfit._data.encoding import Encoding
+from steadfit._data.suspects import suspected_codes
+from steadfit._data.target import Target
+from steadfit._rows import Batch, Dataset
+from steadfit._types import Floats
+from steadfit.exceptions import InputError
+
+
+def refuse_undeclared_codes(
+    rows: Dataset[Batch], encoding: Encoding, target: Target, limits: Floats | None
+) -> None:
+    """The `rows` must not be clipped yet, which would turn a code into a limit."""
+    names = [*encoding.features, target.name or ""]
+    in_doubt = np.array([encoding.missing_codes.get(name) != () for name in names])
+    for at, codes in suspected_codes(rows, in_doubt & [*encoding.continuous, True]).items():
+        is_input, written = at < encoding.width, [f"{code:.10g}" for code in codes]
+        if encoding.columns:
+            title = f"Column {names[at]!r}" if is_input else target.title
+            flags = " ".join(f"--missing {code}" for code in written)
+            entry = f"missing_codes = [{', '.join(written)}]"
+            if_code = f"pass {flags}, or give the column {entry} in a schema"
+            if_real = "give it missing_codes = [] there, or "
+        elif is_input and limits is not None and -np.inf < limits[0, at] <= codes[0]:
+            continue  # an array has no schema, so its bounds say what is real
+        else:
+            title = f"Column {at} of X" if is_input else target.title
+            if_code = "drop those rows, or fit on a data frame that has NaN in those cells"
+            if_real = f"pass bounds={{{at}: ({written[0]}, None)}}, or " if is_input else ""
+        raise InputError(
+            f"{title} holds {' and '.join(written)} in several rows, far below its other values. "
+            f'If that means "no value", {if_code}. If it is real, {if_real}add {written[0][1:]} '
+            "to the column."
+        )
+
+
+def refuse_own_target(rows: Dataset[Batch], encoding: Encoding, name: str | None) -> None:
+    """An input of the target's name may be its past, but not what y was worked out from."""
+    for column, span in encoding.spans():
+        if column.name == name and rows.reduce(partial(_gives_y, span), min):
+            raise InputError(
+                f"X's column {name!r} is the target, or what it was worked out from. Leave it out, "
+                f"as in X.drop(columns={name!r}). If it is an input all the same, rename y."
+            )
+
+
+def _gives_y(span: slice, batch: Batch) -> bool:
+    """Whether y is a function of the column: of a number, one that only rises or only falls."""
+    cells = batch.X[:, span]
+    x = cells @ np.arange(1, cells.shape[1] + 1)
+    order = np.argsort(x)
+    steps, rises = np.diff(x[order]), np.diff(batch.y[order])
+    is_ordered = cells.shape[1] > 1 or (rises >= 0).all() or (rises <= 0).all()
+    return bool(is_ordered and not rises[steps == 0].any())
