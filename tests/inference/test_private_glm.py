@@ -237,6 +237,7 @@ def test_the_command_streamed_or_not(steadfit, fit, clinic, monkeypatch):
     predicted = steadfit("predict glm.json clinic.csv").stdout.splitlines()[1].split(",")[0]
     assert float(predicted) == pytest.approx(expected.predict(clinic, clinic["years"])[0])
 
+    Path("glm.json").unlink()
     monkeypatch.setattr(limits, "WHOLE_TEXT_BYTES", 0)
     monkeypatch.setattr(limits, "TEXT_BYTES_AT_ONCE", 20_000)
     monkeypatch.setattr(limits, "MAX_CELL_BYTES", 100)

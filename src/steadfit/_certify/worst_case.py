@@ -16,6 +16,7 @@ from steadfit._certify.box import BoxAdversary
 from steadfit._certify.gaps import BallWithGaps, BoxWithGaps
 from steadfit._data.inputs import Frame, as_inputs, is_narrow
 from steadfit._model.labelled import offsets_of
+from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model, per_class
 from steadfit._model.terms import EPS
 from steadfit._threat import LinfNorm, Threat
@@ -72,7 +73,15 @@ class WorstCase:
 
     @cached_property
     def scores(self) -> Floats:
-        scores = self.model.scores(self.cells)
+        return self._finished(self._sums)
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return self.model.scores(self.cells)
+
+    def _finished(self, sums: Floats) -> Floats:
+        """From the sums of the terms to the scores."""
+        scores = sums.clip(*score_limits(self.model))
         return scores if self.offset is None else scores + self.offset[:, None]
 
     @cached_property
@@ -88,8 +97,13 @@ class WorstCase:
         if model.loss.n_classes:  # a tie is not positive
             above = np.greater if model.positive else np.greater_equal
             return above(self.scores[:, 0], model.cutoff).astype(np.int64)
+        return self.means
+
+    @cached_property
+    def means(self) -> Floats:
+        """Of two classes, the probability of the second."""
         with np.errstate(over="ignore"):
-            return model.loss.inverse_link(self.scores[:, 0])
+            return self.model.loss.inverse_link(self.scores[:, 0])
 
     def adversary(self, direction: Floats) -> Adversary:
         return adversary(self.model, self.threat, direction, self.has_gaps)
@@ -108,7 +122,7 @@ class WorstCase:
     def unattacked_bounds(self) -> tuple[Floats, Floats]:
         """The least and greatest prediction over what each row's empty cells may stand for."""
         if not self.has_gaps:
-            return self.predictions, self.predictions
+            return self.means, self.means
         exact = Threat(0 * self.threat.radius, LinfNorm(), limits=self.threat.limits)
         lower, upper = self.under(exact).bounds()
         return lower[:, 0], upper[:, 0]
@@ -135,17 +149,19 @@ class WorstCase:
         """The least and the greatest value of each score over the threat."""
         axes = np.eye(self.model.loss.n_scores)
         fall, rise = (np.column_stack([self.rise(sign * a) for a in axes]) for sign in (-1, 1))
-        return self.scores - (fall + self._rounding), self.scores + (rise + self._rounding)
+        low, high = self._sums - (fall + self._rounding), self._sums + (rise + self._rounding)
+        return self._finished(low), self._finished(high)
 
     def bounds(self) -> tuple[Floats, Floats]:
-        """The same for the mean of a numeric target; a classifier's stay scores."""
+        """The same for the mean; a classifier's stay scores."""
         loss, (low, high) = self.model.loss, self.score_bounds()
-        if loss.n_classes or loss.link_name == "identity":
+        if predicts_classes(self.model) or loss.link_name == "identity":
             return low, high
         with np.errstate(over="ignore"):
             low, high = loss.inverse_link(low), loss.inverse_link(high)
             # A mean is negative after expm1.
-            return low * (1 - 8 * EPS * np.sign(low)), high * (1 + 8 * EPS * np.sign(high))
+            low, high = low * (1 - 8 * EPS * np.sign(low)), high * (1 + 8 * EPS * np.sign(high))
+        return low, np.minimum(high, 1) if loss.n_classes else high
 
     def margins(self, classes: Floats | Integers) -> Iterator[Margins]:
         """For each pair of a class that some rows have, and another."""

@@ -81,10 +81,11 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
         return self._fit(as_pieces(X, y, group=groups, exposure=exposure, policy=PRIVATE))
 
     def predict(self, X: Any, exposure: Any = None) -> Floats:
-        """The mean of each row's target. For the binomial family that is a probability."""
-        if self._as_model().loss.n_classes and exposure is None:
-            return self._by_row(X, lambda case: case.model.loss.inverse_link(case.scores[:, 0]))
-        return super().predict(X, exposure)
+        """The mean of each row's target. For the binomial family that is a probability.
+
+        It stays within the target's bounds or, with an exposure, the rates that the bounds allow.
+        """
+        return self._by_row(X, lambda case: case.means, exposure)
 
     @property
     def std_errors_(self) -> Floats:

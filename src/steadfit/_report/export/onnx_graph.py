@@ -11,6 +11,7 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from steadfit._data.columns import Column, Text
 from steadfit._model.curve import Curve
+from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
 from steadfit._model.terms import Levels, Lines, Term
 from steadfit._report.export.labels import check_text, spellings
@@ -141,6 +142,8 @@ def _levels(graph: Graph, column: Column, term: Term) -> str:
 
 
 def _mean(graph: Graph, scores: str, model: Model) -> str:
+    if np.isfinite(limits := np.array(score_limits(model))).any():
+        scores = _clipped(graph, scores, *limits)
     mean = graph.apply("Exp", scores) if model.loss.link_name == "log" else scores
     if model.exposure is None:
         return mean
@@ -164,7 +167,11 @@ def _classify(graph: Graph, scores: str, model: Model) -> None:
         scores = graph.apply("Pad", scores, graph.constant([0, 1, 0, 0]))  # the first class's is 0
     else:
         chosen = graph.apply("ArgMax", scores, axis=1, keepdims=0)
-    labels = graph.apply("Gather", graph.constant(np.asarray(model.classes)), chosen)
-    graph.output("prediction", labels, graph.constants[-1].data_type)
     probabilities = graph.apply("Softmax", scores, axis=1)
+    if predicts_classes(model):
+        labels = graph.apply("Gather", graph.constant(np.asarray(model.classes)), chosen)
+        graph.output("prediction", labels, graph.constants[-1].data_type)
+    else:
+        mean = graph.apply("Gather", probabilities, graph.constant(1), axis=1)
+        graph.output("prediction", mean, TensorProto.DOUBLE)
     graph.output("probabilities", probabilities, TensorProto.DOUBLE, model.loss.n_classes)

@@ -14,6 +14,7 @@ from steadfit._data.columns import Boolean, Column, Date, Number
 from steadfit._data.grammar.booleans import TRUTH
 from steadfit._data.policy import ORDINARY, Policy
 from steadfit._model.curve import Curve
+from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
 from steadfit._names import listed
 from steadfit._report.export.labels import check_text, spellings
@@ -33,8 +34,10 @@ def as_sql(model: Model, caption: str, class_index: int | None) -> str:
     names = [column.name for column in model.inputs]
     _check_names(list(dict.fromkeys(names if model.exposure is None else [*names, model.exposure])))
     scores = [_score(model, at) for at in range(model.loss.n_scores)]
+    if model.classes is not None and class_index is None and not predicts_classes(model):
+        class_index = 1
     if model.classes is None:
-        expression = _mean(model, scores[0])
+        expression = _mean(model, _limited(scores[0], *score_limits(model)))
     else:
         scores = ["0.0", *scores] if len(scores) == 1 else scores
         names, labels = [f"score_{at}" for at in range(len(scores))], model.classes.tolist()
@@ -45,6 +48,17 @@ def as_sql(model: Model, caption: str, class_index: int | None) -> str:
         named = ",\n".join(f"{score} AS {name}" for score, name in zip(scores, names, strict=True))
         expression = f"(SELECT {result}\nFROM (SELECT\n{named}\n) AS scores)"
     return f"/* {caption} */\n{expression}\n"
+
+
+def _limited(score: str, low: float, high: float) -> str:
+    ends = [
+        f"WHEN score {beyond} {_literal(end)} THEN {_literal(end)}"
+        for beyond, end in (("<", low), (">", high))
+        if math.isfinite(end)
+    ]
+    if not ends:
+        return score
+    return f"((SELECT {_case([*ends, 'ELSE score'])}\nFROM (SELECT\n{score} AS score\n) AS scores))"
 
 
 def _mean(model: Model, score: str) -> str:
