@@ -3,12 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+import msgspec
 import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow.compute as pc
 
+from steadfit._data.columns import Text
 from steadfit._data.grammar.cells import Cells
-from steadfit._data.grammar.spelling import PLAINLY_MISSING
+from steadfit._data.grammar.spelling import PADDING, PLAINLY_MISSING
 from steadfit._data.inputs import Frame
 from steadfit._data.labels import count_labels
 from steadfit._data.schema import Schema
@@ -31,6 +33,7 @@ class Digest:
     extent: Floats  # the least and the greatest of each stored column of numbers or dates; else NaN
     labels: dict[int, Labels | None]  # per text column; None where there are too many
     categorical: frozenset[int]  # the text columns whose type says that they hold labels
+    padded: dict[int, set[str]]  # per text column, the cells that `labels` has without padding
 
     @classmethod
     def of(cls, frame: Frame, sample_size: int, seed: int, schema: Schema | None) -> "Digest":
@@ -53,9 +56,10 @@ class Digest:
                     extent[:, at] = _ends(cells.floats())
         labels = {at: _unless_too_many(count_labels(frame.cells(at))) for at in texts}
         categorical = frozenset(at for at in texts if frame.cells(at).kind == "text")
+        padded = {at: _padded(frame.cells(at)) for at in texts if labels[at]}
         tickets = np.random.default_rng(seed).random(n_rows)
         sample = _sampled(frame, tickets, sample_size)
-        return cls(*sample, sample_size, n_filled, extent, labels, categorical)
+        return cls(*sample, sample_size, n_filled, extent, labels, categorical, padded)
 
     def __add__(self, other: "Digest") -> "Digest":
         tickets = np.concatenate([self.tickets, other.tickets])
@@ -66,7 +70,22 @@ class Digest:
             labels[position] = ours and theirs and _unless_too_many(ours + theirs)
         n_filled = self.n_filled + other.n_filled
         extent = _ends(np.vstack([self.extent, other.extent]))
-        return Digest(*sample, self.sample_size, n_filled, extent, labels, self.categorical)
+        padded = {
+            at: self.padded.get(at, set()) | other.padded.get(at, set())
+            for at in labels
+            if labels[at]
+        }
+        return Digest(*sample, self.sample_size, n_filled, extent, labels, self.categorical, padded)
+
+    def with_spellings(self, position: int, column: Text) -> Text:
+        seen = {*(self.labels[position] or ()), *self.padded.get(position, ())}
+        others = sorted(filter(None, seen.difference(column.categories)))
+        return msgspec.structs.replace(column, spellings=tuple(others))
+
+
+def _padded(cells: Cells) -> set[str]:
+    texts = cells.as_text.values.unique().drop_null().to_pylist()
+    return {text for text in texts if text != text.strip().strip(PADDING)}
 
 
 def _is_blank(cells: Cells) -> bool:
