@@ -48,7 +48,7 @@ def test_calibration_is_saved_and_new_coefficients_void_it(tmp_path):
     assert_array_equal(load(tmp_path / "model.json").predict_interval(X), model.predict_interval(X))
     with pytest.raises(InputError, match="not calibrated"):
         model.fit(X, y).predict_interval(X)
-    model.calibrate(X, y).coef_ *= 0.5
+    model.calibrate(*draw(50, 2)).coef_ *= 0.5
     with pytest.raises(InputError, match="not calibrated"):
         model.predict_interval(X)
 

@@ -74,8 +74,13 @@ def test_holdout_does_not_change_the_model(steadfit):
     assert (first["scores"]["rows"], second["scores"]["rows"]) == (2000, 1000)
 
 
-def test_max_loss_is_a_gate(steadfit):
-    steadfit(f"{FIT} --radius 1 -o model.json")
+def fit_on_other_rows(steadfit, patients):
+    patients.assign(cost=patients["cost"] + 1).to_csv("others.csv", index=False)
+    steadfit("fit others.csv --target cost --drop ill --radius 1 -o model.json")
+
+
+def test_max_loss_is_a_gate(steadfit, patients):
+    fit_on_other_rows(steadfit, patients)
     line = "certify model.json patients.csv"
     loss = json.loads(steadfit(f"{line} --json").stdout)["worst_case_mse"]
     steadfit(f"{line} --max-loss {loss}")
@@ -170,7 +175,7 @@ def test_a_failed_write_leaves_the_earlier_model_whole(
 
 
 def test_attacked_rows_attain_the_certificate_and_intervals_hold_them(steadfit, patients):
-    steadfit(f"{FIT} --radius 1 -o model.json")
+    fit_on_other_rows(steadfit, patients)
     steadfit("attack model.json patients.csv -o attacked.csv")
     attacked = pd.read_csv("attacked.csv")
     assert attacked[["region", "cost", "ill"]].equals(patients[["region", "cost", "ill"]])

@@ -51,13 +51,15 @@ def test_a_threat_in_words_and_a_threshold(steadfit, few):
 
 def test_each_of_several_classes_gets_a_probability(steadfit, few):
     steadfit("fit few.csv --target region --radius 0 -o m.json")
-    chances = frame_of(steadfit("predict m.json few.csv --probability")).iloc[:, 3:]
+    chances = frame_of(steadfit("predict m.json few.csv --probability")).iloc[:, 3::3]
     assert list(chances) == ["probability_north", "probability_south", "probability_west"]
     assert_allclose(chances, sf.load("m.json").predict_proba(few))
 
 
-def test_require_gates_on_any_field(steadfit, few):
+def test_require_gates_on_any_field(steadfit, few, patients):
     steadfit(f"{FIT} --radius 2")
+    few = patients[400:800]
+    few.to_csv("few.csv", index=False)
     recall = sf.certify(sf.load("m.json"), few, few["ill"]).certified_recall
 
     def gate(*tests, status):

@@ -37,7 +37,7 @@ def make():
     X, cost, ill = rows.drop(columns=["cost", "ill", "grade"]), rows["cost"], rows["ill"]
     Path("schema.toml").write_text(SCHEMA)
     schema, ledger = sf.Schema.read("schema.toml"), sf.Ledger.create("b.db", epsilon=9, delta=1e-6)
-    regressor = sf.RobustRegressor(radius={"age": 2, "day": 1}).fit(X, cost)
+    regressor = sf.RobustRegressor(radius={"age": 2, "day": 1, "pulse": 0}).fit(X, cost)
     classifier = sf.RobustClassifier(radius=1, class_weight="balanced").fit(X, ill)
     private = sf.PrivateRegressor(epsilon=5, schema=schema, ledger=ledger, random_state=0)
     private.fit(X, cost, groups=rows["row_id"] // 2)

@@ -74,7 +74,9 @@ def test_on_a_phone_on_a_desk_and_in_the_dark(
     X, y = patients[["age", "dose", "region"]], patients["cost"]
     pages = {
         "plain": report(RobustRegressor(radius=1).fit(X, y), X, y),
-        "hostile": report(*hostile, require="certified_accuracy>0.5"),
+        "hostile": report(
+            *hostile[:2], hostile[2][::-1].to_numpy(), require="certified_accuracy>0.5"
+        ),
         "captioned": report(*captioned),
         "glm": report(
             PrivateGLM("binomial", epsilon=5, schema=schema_file).fit(patients, patients["ill"])

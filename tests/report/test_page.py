@@ -52,23 +52,23 @@ def test_it_tells_whether_the_fit_saw_the_rows(patients):
     model = RobustRegressor(radius=RADII).fit(X[:1500], y[:1500])
     shuffled = X[:1500].sample(frac=1, random_state=0)
     assert "The fit saw these rows" in top(report(model, shuffled, y[shuffled.index]))
-    for rows in slice(1500, None), slice(None):
-        assert "not the table that the model was fitted on" in top(report(model, X[rows], y[rows]))
+    assert "The fit saw these rows, or many" in top(report(model, X, y))
+    assert "not the table that the model was fitted on" in top(report(model, X[1500:], y[1500:]))
     assert "None were given" in top(report(model))
 
 
-def test_the_cost_of_robustness_is_against_least_squares(patients):
+def test_the_cost_of_robustness_is_against_least_squares(steadfit, patients):
     X, y = patients[COLUMNS], patients["cost"]
     model = RobustRegressor(radius={"age": 8, "region": "any"}).fit(X, y)
     coder = make_column_transformer((OneHotEncoder(), ["region"]), remainder="passthrough")
     plain = certify(make_pipeline(coder, LinearRegression()).fit(X, y), X, y, model.radius)
     ours = certify(model, X, y)
     expected = np.sqrt([ours.clean_mse, plain.clean_mse, ours.worst_case_mse, plain.worst_case_mse])
-    cost = section(report(model, X, y), "cost")
+    fit = "fit patients.csv --target cost --drop ill --radius age=8 --radius region=any"
+    steadfit(f"{fit} --holdout 0 --report r.html")
+    cost = section(Path("r.html").read_text(encoding="utf-8"), "cost")
     assert numbers_after("plain RMSE", cost, 4) == pytest.approx(expected, rel=1e-3)
-    assert "flatters it" not in cost
-    assert "flatters it" in section(report(model, X[:500], y[:500]), "cost")
-    assert "cannot say what robustness cost" in report(model, X[:12], y[:12])
+    assert 'id="cost"' not in report(model, X[:500], y[:500])
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,8 @@ def _auc(y, scores):
 
 def test_requirements_pass_or_fail_and_a_limit_says_that_it_is_a_square(patients):
     X, y = patients[COLUMNS], patients["cost"]
-    model = RobustRegressor(radius=RADII).fit(X, y)
+    model = RobustRegressor(radius=RADII).fit(X[:1000], y[:1000])
+    X, y = X[1000:], y[1000:]
     found = certify(model, X, y)
     text = top(report(model, X, y, require="clean_mse<constant_mse", max_loss=9))
     assert "fails 1 of 2 requirements. Pass clean_mse < constant_mse" in text
@@ -179,6 +180,7 @@ def test_counts_are_judged_in_deviance_and_shifted_by_a_factor(patients):
     X, years = patients[["age", "dose"]], np.linspace(0.5, 2, len(patients))
     y = np.random.default_rng(0).poisson(years * np.exp(X.age / 40))
     model = RobustRegressor(radius={"age": 1}, family="poisson").fit(X, y, exposure=years)
+    y = np.random.default_rng(1).poisson(years * np.exp(X.age / 40))
     text = top(report(model, X, y, exposure=years, max_loss=99))
     deviance = certify(model, X, y, exposure=years).worst_case_deviance
     assert "Robust Poisson regression" in text
@@ -250,9 +252,10 @@ def test_a_glm_gets_a_forest_plot(patients, schema_file):
 def test_the_commands_write_reports(patients, schema_file, monkeypatch, privacy):
     monkeypatch.chdir(schema_file.parent)
     patients.to_csv("t.csv", index=False)
+    patients.assign(cost=patients["cost"] + 1).to_csv("u.csv", index=False)
     for line, seed, rows, status in [
         (f"fit t.csv --target cost {privacy}-o m.json", " --seed=918273", "400 held-out rows", 0),
-        ("certify m.json t.csv --radius age=3 --max-loss 1", "", "2,000 rows of t.csv", 1),
+        ("certify m.json u.csv --radius age=3 --max-loss 1", "", "2,000 rows of u.csv", 1),
     ]:
         assert CliRunner().invoke(main, f"{line} --report r.html{seed}").exit_code == status
         page = Path("r.html").read_text(encoding="utf-8")

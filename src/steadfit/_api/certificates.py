@@ -1,6 +1,7 @@
 """Putting a fitted model under attack."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,13 +14,15 @@ from steadfit._api.roles import Roles
 from steadfit._api.tables import labelled_pieces, open_for
 from steadfit._certify.certificate import Certificate
 from steadfit._certify.tables import attack_piece, certify_pieces, on_labelled_rows
-from steadfit._data.pieces import Pieces
+from steadfit._data.pieces import Pieces, as_pieces
 from steadfit._fitting.decisions import redecided
+from steadfit._fitting.derived import check_rows
 from steadfit._fitting.threats import model_threat
 from steadfit._io import ReadOptions
 from steadfit._model.model import Model
 from steadfit._notes import collecting, note
 from steadfit._numbers import rounded
+from steadfit._report.wording import describe_threat
 from steadfit._threat import Threat
 from steadfit.exceptions import InputError
 
@@ -47,7 +50,7 @@ def certify(
     """
     fitted, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
     threat = model_threat(fitted, radius, norm, at_most, bounds)
-    return certify_pieces(deciding(fitted, pieces, threshold, pos_label), pieces, threat)
+    return certified(deciding(fitted, pieces, threshold, pos_label), pieces, threat)
 
 
 def attack(
@@ -72,6 +75,7 @@ def attack(
     fitted, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
     threat = model_threat(fitted, radius, norm, at_most, bounds)
     fitted = deciding(fitted, None, threshold, pos_label)
+    check_rows(fitted, pieces, threat)
     attacked, *others = pieces.map(partial(attack_piece, fitted, threat))
     if isinstance(attacked, np.ndarray) and others:
         return np.concatenate([attacked, *others])
@@ -92,7 +96,20 @@ def certify_table(
     threat = model_threat(model, **stated)
     pieces = labelled_pieces(model, data, reading, Roles.of(model, **named))
     model = deciding(model, pieces, **decision)
-    return model, pieces, threat, certify_pieces(model, pieces, threat)
+    return model, pieces, threat, certified(model, pieces, threat)
+
+
+def certified(model: Model, pieces: Pieces, threat: Threat) -> Certificate:
+    check_rows(model, pieces, threat)
+    chosen = " Nobody stated this: the fit chose it, as a regulariser." * threat.chosen
+    found = certify_pieces(model, pieces, threat)
+    return replace(found, threat=describe_threat(model, threat) + chosen)
+
+
+def is_stated(model: Model, threat: Threat, radius: Any) -> bool:
+    """Whether somebody gave the threat. A private fit's default is none at all."""
+    by_default = model.privacy is not None and not threat.sets.moves.any()
+    return radius is not None or not (threat.chosen or by_default)
 
 
 def attack_table(
@@ -101,7 +118,10 @@ def attack_table(
     """The whole table of a file, with each row under its worst attack."""
     model = deciding(model, None, **decision)
     threat, roles = model_threat(model, **stated), Roles.of(model, **named)
-    for batch in open_for(model, data, reading, roles, keep_rest=True):
+    batches = open_for(model, data, reading, roles, keep_rest=True)
+    if batches.first.num_rows:
+        check_rows(model, as_pieces(roles.piece(0, batches.first).X), threat)
+    for batch in batches:
         moved = attack_piece(model, threat, roles.piece(0, batch))
         names = batch.column_names
         yield pa.table(

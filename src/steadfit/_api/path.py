@@ -11,6 +11,7 @@ import numpy as np
 from steadfit._cards import Facts, Grid, html_card
 from steadfit._data.pieces import as_pieces
 from steadfit._estimators.defended import DefendedEstimator
+from steadfit._fitting.derived import check_training
 from steadfit._fitting.losses import total_losses
 from steadfit._fitting.threats import as_radius, is_chosen
 from steadfit._fitting.training import Training
@@ -80,11 +81,14 @@ def radius_path(
         raise InputError("radii must list one or more radii, such as [0.1, 0.2], or be None.")
     training = estimator._read(as_pieces(X, y, weight=sample_weight, exposure=exposure))
     own, training = estimator._stated_radius(training), estimator._weighted(training)
+    stated = radii is not None or not is_chosen(own)
     if radii is None:
         radii, threats = _multiples(estimator, training, own)
     else:
         threats = [estimator._resolve(radius, training) for radius in radii]
     order = np.argsort([-_as_ball(t, training).radius.sum() for t in threats], kind="stable")
+    if stated:
+        check_training(training, threats[order[0]])
     descending = estimator._fit_along(training, [threats[at] for at in order])
     fits = [descending[at] for at in np.argsort(order)]
     loss = training.loss

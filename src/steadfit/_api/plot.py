@@ -9,6 +9,7 @@ from steadfit._api.path import RadiusPath
 from steadfit._certify.certificate import Certificate
 from steadfit._report import pictures, shapes
 from steadfit._report.chart import Bars, Chart, Series, axis, score_axis
+from steadfit._report.wording import for_positive
 from steadfit.exceptions import InputError
 
 MOST_BARS = 20
@@ -21,7 +22,7 @@ def plot(subject: Any, /) -> Any:
     elif isinstance(subject, RadiusPath):
         panels = _of_path(subject)
     elif hasattr(subject, "_as_model"):
-        model = subject._as_model()
+        model = for_positive(subject._as_model())
         panels = [*shapes.curve_charts(model, model.threat), *shapes.effect_bars(model, MOST_BARS)]
     else:
         raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
@@ -38,14 +39,22 @@ def predict_table(
     chances = _probability_columns(model) if probability else {}
     for batch in open_for(model, data, reading, roles):
         if not batch.num_rows:
-            yield pa.table({name: [] for name in [*COLUMNS, *chances]})
+            yield pa.table(
+                {
+                    name: []
+                    for name in dict.fromkeys(
+                        [*COLUMNS, *(name for names in chances for name in names)]
+                    )
+                }
+            )
             continue
         piece = roles.piece(0, batch)
         case = WorstCase.of(model, piece.X, exposure=piece.exposure if roles.exposure else exposure)
         columns = dict(zip(COLUMNS, _with_bounds(case, coverage), strict=True))
-        if chances:
-            every = softmax(case.class_scores, axis=1)
-            columns |= {name: every[:, position] for name, position in chances.items()}
+        for names, position in chances.items():
+            chance = softmax(case.class_scores, axis=1)[:, position]
+            bounds = case.probability_bounds(np.full(len(chance), position))
+            columns.update(zip(names, (chance, *bounds), strict=True))
         yield pa.table(columns)
 
 
@@ -59,11 +68,14 @@ def calibrate_on_table(
     return estimator._calibrate(pieces, public)
 
 
-def _probability_columns(model: Model) -> dict[str, int]:
+def _probability_columns(model: Model) -> dict[tuple[str, ...], int]:
+    """The names of a probability and its bounds, with the position of their class."""
     assert model.classes is not None
+    names = "probability", "lower", "upper"
     if len(model.classes) == 2:
-        return {"probability": model.positive}
-    return {f"probability_{label}": at for at, label in enumerate(model.classes.tolist())}
+        return {names: model.positive}
+    labels = enumerate(model.classes.tolist())
+    return {tuple(f"{name}_{label}" for name in names): at for at, label in labels}
 
 
 def _with_bounds(case: WorstCase, coverage: float | None) -> tuple[Any, ...]:

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import steadfit
-from steadfit._api.certificates import deciding, read_model
+from steadfit._api.certificates import certified, deciding, is_stated, read_model
 from steadfit._api.trials import evidence_on
-from steadfit._certify.requirements import requirements
-from steadfit._certify.tables import certify_pieces
+from steadfit._certify.requirements import judge, requirements
 from steadfit._files import atomic_writer
 from steadfit._fitting.decisions import redecided
-from steadfit._fitting.threats import is_chosen, model_threat
+from steadfit._fitting.threats import model_threat
 from steadfit._model.model import Model
 from steadfit._notes import note
 from steadfit._report.evidence import Evidence
@@ -63,8 +62,9 @@ def report(
     threat, evidence = model_threat(fitted, radius, norm, at_most, bounds), None
     if pieces and not fitted.privacy:
         fitted = deciding(fitted, pieces, threshold, pos_label)
-        found = certify_pieces(fitted, pieces, threat)
-        evidence = evidence_on(fitted, pieces, threat, found, [c.check(found) for c in conditions])
+        found = certified(fitted, pieces, threat)
+        verdicts = judge(conditions, found, stated=is_stated(fitted, threat, radius))
+        evidence = evidence_on(fitted, pieces, threat, found, verdicts)
     elif conditions or threshold == "balanced":
         raise InputError(
             'require, max_loss and threshold="balanced" need rows that a report may show. '
@@ -72,14 +72,13 @@ def report(
         )
     else:
         fitted = redecided(fitted, threshold, pos_label, lambda _: fitted.threshold)
-    chosen = is_chosen(getattr(model, "radius", 0)) and not getattr(model, "schema", None)
     return write_report(
         path,
         fitted,
         threat=threat,
         evidence=evidence,
         duality_gap=getattr(model, "duality_gap_", None),
-        notes=[CHOSEN_RADIUS.format("radius=")] * (chosen and radius is None),
+        notes=[CHOSEN_RADIUS.format("radius=")] * threat.chosen,
     )
 
 

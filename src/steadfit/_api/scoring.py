@@ -11,7 +11,6 @@ from steadfit._certify.worst_case import WorstCase
 from steadfit._estimators.defended import DefendedEstimator
 from steadfit._estimators.robust import RobustRegressor
 from steadfit._estimators.robust_classifier import RobustClassifier
-from steadfit._fitting.threats import is_chosen
 from steadfit._fitting.training import Training
 from steadfit._report.evidence import Evidence, Seen, Trial
 from steadfit._rows import Batch
@@ -29,7 +28,10 @@ class Comparison:
     ours: Trial
     plain: Trial
     held_out: bool
-    radius_was_chosen: bool
+
+    @property
+    def radius_was_chosen(self) -> bool:
+        return self.ours.case.threat.chosen
 
     @property
     def duality_gap(self) -> float | None:
@@ -67,11 +69,4 @@ def compare(fitted: DefendedEstimator, training: Training, holdout: float, seed:
         Trial(WorstCase.of_encoded(model, threat, test.X, test.offset), test.y, test.weight)
         for model in (ours, plain)
     ]
-    return Comparison(
-        fitted,
-        n_rows,
-        trials[0],
-        trials[1],
-        rest is not None,
-        is_chosen(fitted._stated_radius(training)),
-    )
+    return Comparison(fitted, n_rows, trials[0], trials[1], rest is not None)

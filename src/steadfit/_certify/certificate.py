@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from html import escape
 from textwrap import wrap
@@ -15,6 +15,7 @@ from steadfit._numbers import percentages, rounded
 from steadfit._types import Floats
 
 Line = tuple[str, str]
+SEEN = "The fit saw these rows, or many of them, so the figures flatter it."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,11 +31,16 @@ class Certificate(ABC):
     max_shift : the most that an attack can move a prediction, its logarithm under a log link, or
         the log-odds between two classes.
     shift_by_column : the part of that shift that comes from each column, largest first.
+    threat : what it covers, as a sentence.
+    seen_by_fit : whether these are training rows, or clearly hold some; None if the model cannot
+        tell. False does not rule out a few.
     """
 
     rows: int
     max_shift: float
     shift_by_column: dict[str, float]
+    threat: str | None = field(default=None, kw_only=True)
+    seen_by_fit: bool | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -65,22 +71,27 @@ class Certificate(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that apply, as plain Python values."""
-        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
         return {
             k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in values if v is not None
         }
 
     def __repr__(self) -> str:
         lines = [f"  {label:<20}{value}" for label, value in self._lines()]
-        return "\n".join([f"Certificate on {self.rows:,} rows", *lines, *wrap(self.caution, 96)])
+        head = [SEEN] * bool(self.seen_by_fit) + [f"Certificate on {self.rows:,} rows"]
+        threat = [f"Threat: {printable(self.threat)}"] if self.threat else []
+        return "\n".join([*head, *lines, *threat, *wrap(self.caution, 96)])
 
     def _repr_html_(self) -> str:
         rows = "".join(
             f'<tr><th>{label}</th><td style="text-align:left">{escape(value)}</td></tr>'
-            for label, value in self._lines()
+            for label, value in [*self._lines(), ("Threat", printable(self.threat or ""))]
+            if value
         )
+        seen = f"<p><b>{SEEN}</b></p>" if self.seen_by_fit else ""
         caution = f"<p><b>{escape(self.caution)}</b></p>" if self.caution else ""
-        return f"<table><caption>Certificate on {self.rows:,} rows</caption>{rows}</table>{caution}"
+        caption = f"<caption>Certificate on {self.rows:,} rows</caption>"
+        return f"{seen}<table>{caption}{rows}</table>{caution}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,7 +4,7 @@ import math
 import numbers
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from steadfit._certify.certificate import Certificate
@@ -38,6 +38,11 @@ class Requirement(NamedTuple):
             )
         return cls(*match.groups())
 
+    @property
+    def needs_threat(self) -> bool:
+        names = filter(str.isidentifier, (self.field, self.limit))
+        return any(name.startswith(("worst_case_", "certified_", "max_shift")) for name in names)
+
     def check(self, certificate: Certificate) -> Verdict:
         """A figure that these rows leave undefined meets no requirement."""
         found = _figure(certificate, self.field)
@@ -57,6 +62,27 @@ def requirements(require: str | Iterable[str], max_loss: float | None) -> list[R
     return [*found, Requirement("worst_case_loss", "<=", repr(float(max_loss)).removesuffix(".0"))]
 
 
+def judge(
+    conditions: Sequence[Requirement], certificate: Certificate, *, stated: bool
+) -> list[Verdict]:
+    """A gate needs rows that the fit did not see, and a threat that somebody `stated`."""
+    verdicts = [condition.check(certificate) for condition in conditions]
+    faults = []
+    if not stated and any(condition.needs_threat for condition in conditions):
+        faults.append(
+            "A requirement on the worst case needs a stated threat, and nobody stated one for "
+            "this model. Say how far the inputs may be off, with radius= or --radius."
+        )
+    if conditions and certificate.seen_by_fit:
+        faults.append(
+            "The fit saw these rows, or many of them, so they cannot show that the model meets a "
+            "requirement. Set some rows aside before the fit, and certify on those."
+        )
+    if faults:
+        raise InputError(" ".join(faults))
+    return verdicts
+
+
 def _number(text: str) -> float:
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
@@ -66,8 +92,8 @@ def _number(text: str) -> float:
 
 def _figure(certificate: Certificate, name: str) -> float:
     fields = {**vars(certificate), "worst_case_loss": certificate.worst_case_loss}
-    fields.pop("pos_label", None)
     known = [key for key, value in fields.items() if isinstance(value, int | float)]
+    known = [key for key in known if key not in ("pos_label", "seen_by_fit")]
     if name not in known:
         raise InputError(
             f"--require names {name!r}, which this model's certificate lacks. "

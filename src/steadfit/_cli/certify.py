@@ -53,20 +53,21 @@ def certify(
 
     Each part of the threat, and the threshold, is the model's own unless it is given.
     """
-    from steadfit._api.certificates import certify_table
+    from steadfit._api.certificates import certify_table, is_stated
     from steadfit._api.saved import open_model
-    from steadfit._certify.requirements import requirements
+    from steadfit._certify.certificate import SEEN
+    from steadfit._certify.requirements import judge, requirements
     from steadfit._report.verdict import check
-    from steadfit._report.wording import describe_threat
 
     conditions = requirements(require, max_loss)
     check_output(report, model, data)
     with working("Certifying") as notes:
         fitted, duality_gap = open_model(model)
         fitted, pieces, threat, certificate = certify_table(fitted, data, **given)
-        verdicts = [condition.check(certificate) for condition in conditions]
+        stated = is_stated(fitted, threat, given["stated"]["radius"])
+        verdicts = judge(conditions, certificate, stated=stated)
         if report:
-            from steadfit._api.report import write_report
+            from steadfit._api.report import CHOSEN_RADIUS, write_report
             from steadfit._api.trials import evidence_on
 
             write_report(
@@ -78,17 +79,19 @@ def certify(
                     fitted, pieces, threat, certificate, verdicts, f"rows of {data}"
                 ),
                 duality_gap=duality_gap,
+                notes=[CHOSEN_RADIUS.format("--radius")] * threat.chosen,
                 table_notes=notes(),
             )
     if fitted.privacy:
         note("A certificate describes the rows that it was made on, and is not private.")
     checks = [check(verdict, certificate) for verdict in verdicts]
     if as_json:
+        if certificate.seen_by_fit:
+            note(SEEN)
         print_json(certificate.to_dict())
     else:
         for line in repr(certificate).split("\n"):
             say(line)
-        say(f"Threat: {describe_threat(fitted, threat)}")
         for met, requirement, finding in checks:
             say(f"{'Met' if met else 'MISSED'}: {requirement}. {finding}", "bold")
     options = [f"--require {each.requirement!r}" for each in checks]

@@ -6,7 +6,7 @@ import click
 
 from steadfit._cli.options import file_option, model_and_data, reading_options, worded_option
 from steadfit._cli.outputs import check_output, write_batches
-from steadfit._cli.terminal import working
+from steadfit._cli.terminal import say, working
 from steadfit._notes import added_up
 
 
@@ -19,7 +19,9 @@ from steadfit._notes import added_up
     help="Bound the true value, for this share of the rows. Needs a calibrated model.",
 )
 @click.option(
-    "--probability", is_flag=True, help="Add the probability of the positive class, or of each."
+    "--probability",
+    is_flag=True,
+    help="Give the probability of the positive class, or of each, with its own bounds.",
 )
 @worded_option(
     "--exposure", "COL | X", "The exposure's column, or one for all rows: 1 gives the rate."
@@ -30,11 +32,15 @@ def predict(model: str, data: str, output: str | None, **options: Any) -> None:
     """Predict each row, with bounds that hold under attack.
 
     Writes the CSV columns prediction, lower and upper. For a classifier, the bounds are on the
-    probability of the predicted class.
+    probability of the predicted class or, with --probability, of the positive one of two.
     """
     from steadfit._api.predictions import predict_table
     from steadfit._api.saved import open_model
 
     check_output(output, model, data)
     with working("Predicting"), added_up():
-        write_batches(predict_table(open_model(model).model, data, **options), output)
+        fitted = open_model(model).model
+        write_batches(predict_table(fitted, data, **options), output)
+    if options["probability"] and fitted.classes is not None and len(fitted.classes) == 2:
+        positive = fitted.classes.tolist()[fitted.positive]
+        say(f"probability, lower and upper are those of {positive!r}.", stderr=True)

@@ -12,7 +12,13 @@ from steadfit._report.evidence import plain_name
 from steadfit._report.scores import constant_score, figures
 from steadfit._report.shapes import extent, sketch, spelt
 from steadfit._report.statement import statement_lines
-from steadfit._report.wording import amount, describe_threat, kind_of, robustness_guarantee
+from steadfit._report.wording import (
+    amount,
+    describe_threat,
+    for_positive,
+    kind_of,
+    robustness_guarantee,
+)
 
 MOST_COEFFICIENTS = 30
 
@@ -71,6 +77,7 @@ def show_comparison(comparison: Comparison, name: str = "this model") -> None:
 
 def _show_terms(model: Model) -> None:
     """All columns or, if they are many, those that weigh most."""
+    usual, model = (model.threshold, model.positive) == (0.5, 1), for_positive(model)
     names, influence = model.encoding.features, model.influence
     shown = np.arange(len(names))
     if len(names) > MOST_COEFFICIENTS:
@@ -105,7 +112,7 @@ def _show_terms(model: Model) -> None:
     terms = "coefficients and curves" if model.splines else "coefficients"
     if model.loss.link_name != "identity" and not several:
         say(f"The {terms} give {meaning(model)}.")
-    if (model.threshold, model.positive) != (0.5, 1):
+    if not usual:
         say(decision(model))
 
 

@@ -91,7 +91,7 @@ def note_unmoved(columns: Sequence[Column], radius: Floats) -> None:
     if names := [
         column.name
         for column, size in zip(columns, radius, strict=False)
-        if size and isinstance(column, Text) and _are_numbers(column.categories)
+        if size and isinstance(column, Text) and are_numbers(column.categories)
     ]:
         note(
             f"The radius does not cover {listed(names)}, whose numbers count as categories. "
@@ -99,7 +99,7 @@ def note_unmoved(columns: Sequence[Column], radius: Floats) -> None:
         )
 
 
-def _are_numbers(categories: Sequence[str | None]) -> bool:
+def are_numbers(categories: Sequence[str | None]) -> bool:
     texts = [category for category in categories if category]
     return len(texts) > 1 and all(np.isfinite(parse_number(t)) and not t.isalpha() for t in texts)
 

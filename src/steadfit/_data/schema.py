@@ -129,12 +129,13 @@ class Schema:
 
 
 def stated_radii(schema: Schema, target: str | None) -> dict[str, float | str]:
-    """The radius of each input column that has one."""
-    return {
+    """The radius of each input column that has one. Zeros alone state no threat."""
+    radii = {
         name: facts.radius
         for name, facts in schema.columns.items()
-        if facts.radius and name not in (target, schema.unit)
+        if facts.radius is not None and name not in (target, schema.unit)
     }
+    return radii if any(radii.values()) else {}
 
 
 def stated_codes(schema: Schema | None, names: Sequence[str], target: str = "") -> dict[str, Codes]:

@@ -10,10 +10,12 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import Tags
 
+from steadfit._certify.seen import with_sums
 from steadfit._data.pieces import Pieces, as_pieces
 from steadfit._data.schema import stated_radii
 from steadfit._estimators.base import LinearEstimator
 from steadfit._fitting.cross_validation import cross_validated
+from steadfit._fitting.derived import check_training
 from steadfit._fitting.norms import with_norm
 from steadfit._fitting.parameters import check_flag
 from steadfit._fitting.public_facts import read_schema
@@ -53,7 +55,10 @@ class DefendedEstimator(LinearEstimator):
         check_flag("fit_intercept", self.fit_intercept)
 
     def _fit(self, training: Training) -> Self:
-        return self._adopt(self._fit_under(*self._prepare(training)))
+        return self._adopt(self._fitted(training))
+
+    def _fitted(self, training: Training) -> Model:
+        return with_sums(self._fit_under(*self._prepare(training)), training.rows)
 
     @abstractmethod
     def _fit_under(self, training: Training, threat: Threat) -> Model:
@@ -64,6 +69,7 @@ class DefendedEstimator(LinearEstimator):
         radius = self._stated_radius(training)
         if not is_chosen(radius):
             threat = self._resolve(radius, training)
+            check_training(training, threat)
             return self._weighted(training), threat
         # A regulariser has no use for limits, which would only cost it the fast solvers.
         # Class weights add no evidence, so it is worked out before them.
@@ -74,7 +80,7 @@ class DefendedEstimator(LinearEstimator):
         threat, training = self._trained_on(training, threat), self._weighted(training)
         if radius == "cv":
             threat = cross_validated(training, threat, partial(self._fit_along, rough=True))
-        return training, threat
+        return training, replace(threat, chosen=True)
 
     def _stated_radius(self, training: Training) -> Any:
         """A schema's radii stand in for the default."""

@@ -75,7 +75,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
             return totals[position] / totals.sum()
 
         decision = resolve_decision(self.threshold, self.pos_label, training.classes, share)
-        return self._adopt(replace(self._fit_under(*self._prepare(training)), **decision))
+        return self._adopt(replace(self._fitted(training), **decision))
 
     def _weighted(self, training: Training) -> Training:
         return with_class_weights(training, self.class_weight)

@@ -11,7 +11,7 @@ from steadfit._model.model import Model
 from steadfit._pickles import as_model_file, plain
 from steadfit.exceptions import InputError
 
-VERSION = 1  # release 0.1.0 pickled its internal objects, without a version
+VERSION = 2  # release 0.1.0 pickled its internal objects, without a version
 # These hold internal classes, and the model restores them.
 FROM_THE_MODEL = ("privacy_",)
 
@@ -34,6 +34,9 @@ def unpack(state: dict[str, Any], kind: type) -> tuple[dict[str, Any], Model | N
             attributes.setdefault(name, parameter.default)
     if stored is None:
         return attributes, None
-    model = msgspec.convert(stored if version else as_model_file(stored), ModelFile).model()
+    content = msgspec.convert(stored if version else as_model_file(stored), ModelFile)
+    if isinstance(radius := attributes.get("radius"), str):  # an older model tells its threat so
+        content.parameters = {"radius": radius, "schema": attributes.get("schema") is not None}
+    model = content.model()
     # A file has no type for the classes, such as int8 or object.
     return attributes, replace(model, classes=attributes.get("classes_", model.classes))

@@ -1,6 +1,7 @@
 """From the arguments `radius`, `norm` and `at_most` to a `Threat` on the encoded columns."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,8 @@ def resolve_threat(
 ) -> Threat:
     """`limits` are those of `resolve_limits`."""
     radii, words = _resolve_radius(radius, encoding)
-    return _in_words(with_norm(radii, norm, encoding), words, encoding, at_most, limits)
+    threat = _in_words(with_norm(radii, norm, encoding), words, encoding, at_most, limits)
+    return replace(threat, exact=_named_exact(radius, threat, encoding))
 
 
 def model_threat(
@@ -55,7 +57,21 @@ def model_threat(
     limits = resolve_limits(bounds, encoding, known)
     if at_most is None and ball.norm.order == np.inf:  # no other norm takes one
         at_most = own.at_most
-    return _in_words(ball, words, encoding, at_most, limits)
+    threat = _in_words(ball, words, encoding, at_most, limits)
+    named = () if radius is None else _named_exact(radius, threat, encoding)
+    exact = tuple(sorted({*own.exact, *named}))
+    return replace(threat, exact=exact, chosen=own.chosen and radius is None)
+
+
+def _named_exact(radius: Any, threat: Threat, encoding: Encoding) -> tuple[int, ...]:
+    """The numeric columns that `radius` singles out as exact. 0 for all singles out none."""
+    still = encoding.continuous & ~threat.sets.moves
+    if isinstance(radius, Mapping) or _is_labelled_series(radius, encoding):
+        named = [position for _, position, _ in by_column("radius", dict(radius), encoding)]
+        still &= np.isin(sources(encoding), named)
+    elif isinstance(radius, str) or not threat.sets.moves.any():
+        return ()
+    return tuple(np.flatnonzero(still).tolist())
 
 
 def as_radius(threat: Threat, encoding: Encoding) -> dict[str | int, Any]:
@@ -63,7 +79,8 @@ def as_radius(threat: Threat, encoding: Encoding) -> dict[str | int, Any]:
     keys = [column.name for column in encoding.columns] or range(encoding.width)
     words = {keys[at]: str(tolerance) for at, tolerance in _words_of(threat, encoding).items()}
     fixed = zip(sources(encoding)[threat.perturbed], threat.radius[threat.perturbed], strict=True)
-    return {**{keys[at]: float(size) for at, size in fixed}, **words}
+    exact = {keys[at]: 0.0 for at in sources(encoding)[list(threat.exact)]}
+    return {**exact, **{keys[at]: float(size) for at, size in fixed}, **words}
 
 
 def _words_of(threat: Threat, encoding: Encoding) -> Words:

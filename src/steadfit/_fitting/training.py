@@ -54,6 +54,7 @@ class Training:
     schema: Schema | None
     exposure: str | None  # the name of its column
     grouped: bool
+    has_exposure: bool
 
     @classmethod
     def of(
@@ -80,7 +81,7 @@ class Training:
         if schema and classes is not None:
             note_undeclared(classes, target.name, schema)
         if target.name in [column.name for column in encoding.columns if column.features]:
-            note(f"X has a column named {target.name!r}, as y is. If it is the target, drop it.")
+            _check_namesake(inputs, target)
         loss = loss or loss_for(classes)
         limits = resolve_limits(bounds, encoding, schema_limits(schema, encoding))
 
@@ -105,7 +106,9 @@ class Training:
             raise _too_large()
         name = getattr(first.exposure, "name", None)
         about = limits, schema, name if isinstance(name, str) else None, first.group is not None
-        return cls(rows, moments, loss, encoding, target.name, classes, *about)
+        return cls(
+            rows, moments, loss, encoding, target.name, classes, *about, first.exposure is not None
+        )
 
     def problem(self, fit_intercept: bool, tol: float = 1e-6) -> Problem:
         curved = self.encoding.curved
@@ -123,6 +126,7 @@ class Training:
             input_range=self.limits,
             scale=self.moments.scale,
             exposure=self.exposure,
+            has_exposure=self.has_exposure,
             captions=captions_of(self.schema, self.encoding, self.target),
             **more,
         )
@@ -153,6 +157,14 @@ class Training:
 
     def with_rows(self, rows: Dataset[Batch]) -> "Training":
         return replace(self, rows=rows, moments=_moments(rows, self.encoding))
+
+
+def _check_namesake(inputs: Frame, target: Target) -> None:
+    """A column of the target's name may hold its past values, but not the target itself."""
+    both = inputs.cells(inputs.names.index(str(target.name))), target.cells
+    if len({repr(cells.values[:1000].to_pylist()) for cells in both}) == 1:  # NaN equals NaN
+        raise InputError(f"X still holds the target, {target.name!r}. Drop that column.")
+    note(f"X has a column named {target.name!r}, as y is. If y is made from it, drop it.")
 
 
 def _lacks_an_outcome(rows: Dataset[Batch], loss: Loss) -> bool:

@@ -21,6 +21,7 @@ from steadfit._model.curve import Curve
 from steadfit._model.disclosure import Disclosure
 from steadfit._model.histograms import Histogram
 from steadfit._model.inference import Holdout, Inference
+from steadfit._model.sums import Sums
 from steadfit._model.terms import Levels, Lines, Term
 from steadfit._threat import Threat
 from steadfit._types import Floats, Integers, Matrix
@@ -69,6 +70,8 @@ class Model:
     threshold: float = 0.5
     positive: int = 1
     exposure: str | None = None  # the name of its column
+    has_exposure: bool = False  # whether the fit had one, named or not
+    sums: Sums | None = None  # over the training rows
     inference: Inference | None = None
     holdout: Holdout | None = None
     captions: Mapping[str, Caption] = field(default_factory=dict)  # by the name of a column
@@ -77,6 +80,12 @@ class Model:
     def cutoff(self) -> float:
         """The score at which the prediction turns from the first class to the second."""
         return float(logit(self.threshold)) * (1 if self.positive else -1) + 0.0
+
+    @property
+    def needs_exposure(self) -> bool:
+        """Whether it predicts rates, which only an exposure makes comparable with targets."""
+        stated = self.inference and self.inference.exposure_bounds
+        return bool(self.has_exposure or self.exposure or stated)
 
     @cached_property
     def threat(self) -> Threat:

@@ -17,6 +17,7 @@ from steadfit._model.disclosure import Disclosure
 from steadfit._model.histograms import Histogram
 from steadfit._model.inference import Holdout, Inference
 from steadfit._model.model import Model, loss_for
+from steadfit._model.sums import MOST_COLUMNS, Sums
 from steadfit._threat import Threat, lp_norm
 from steadfit._types import Floats
 from steadfit.privacy.accounting import PrivacyRecord
@@ -36,6 +37,11 @@ class StoredCurve(msgspec.Struct, omit_defaults=True):
     histogram: list[float] | None = None  # in equal bins from the first knot to the last
 
 
+class StoredSums(msgspec.Struct):
+    products: list[list[float]]
+    counters: list[int]
+
+
 class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     format: str
     version: int
@@ -46,6 +52,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     positive: int = 1
     family: str | float = "gaussian"
     exposure: str | None = None
+    has_exposure: bool = False
     statement: list[str] | None = None  # for people; `privacy` and `disclosure` hold its facts
     privacy: PrivacyRecord | None = None
     disclosure: Disclosure | None = None
@@ -66,11 +73,14 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     limits: Sides | None = None
     factors: tuple[tuple[int, int], ...] = ()
     at_most: int | None = None
+    exact: tuple[int, ...] = ()
+    chosen: bool = False
     fill: list[float] | None = None
     complete: Sides | None = None
     scale: list[float] | None = None
     input_range: Sides | None = None
     calibration: list[float] | None = None
+    sums: StoredSums | None = None
 
     @classmethod
     def of(cls, model: Model, **about_the_estimator: Any) -> Self:
@@ -86,6 +96,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             positive=int(model.positive),
             family="gaussian" if loss.n_classes else family,
             exposure=model.exposure,
+            has_exposure=model.has_exposure,
             privacy=model.privacy,
             disclosure=model.disclosure,
             inference=model.inference,
@@ -108,11 +119,15 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             limits=_listed(threat.limits),
             factors=tuple((int(start), int(stop)) for start, stop in threat.factors),
             at_most=threat.at_most,
+            exact=threat.exact,
+            chosen=threat.chosen,
             fill=_listed(model.encoding.fill),
             complete=_listed(model.encoding.complete),
             scale=_listed(model.scale),
             input_range=_listed(model.input_range),
             calibration=_listed(model.calibration),
+            sums=model.sums
+            and StoredSums(model.sums.products.tolist(), list(map(int, model.sums.counters))),
             **about_the_estimator,
         )
 
@@ -152,6 +167,8 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             threshold=self.threshold,
             positive=self.positive,
             exposure=self.exposure,
+            has_exposure=self.has_exposure,
+            sums=self._sums(),
             inference=self.inference,
             holdout=self.holdout,
             captions=self.captions,
@@ -174,7 +191,30 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             _sides(self.limits, width, no_limits(width)),
             self.factors,
             self.at_most,
+            exact=self.exact,
+            chosen=self.chosen or (self.version < 3 and self._was_chosen()),
         )
+
+    def _was_chosen(self) -> bool:
+        """For a file that does not say. A schema's radii stand in for "auto", if it has any."""
+        radius = self.parameters.get("radius")
+        if radius != "auto" or not self.parameters.get("schema") or self.scale is None:
+            return radius in ("auto", "cv")
+        # A chosen radius is one multiple of every column's standard deviation.
+        multiples = [r / scale for r, scale in zip(self.radius, self.scale, strict=True) if scale]
+        worded = self.share or self.floor or self.factors
+        return not worded and bool(np.allclose(multiples, multiples[:1], atol=0))
+
+    def _sums(self) -> Sums | None:
+        if self.sums is None:
+            return None
+        used = sum(bool(column.features) for column in self.columns) or len(self.radius)
+        size = min(used, MOST_COLUMNS) + 2
+        sums = Sums(_array(self.sums.products, size, size), np.array(self.sums.counters, float))
+        valid = len(sums.counters) and sums.n_rows >= 1 and sums.products.diagonal().min() >= 0
+        if self.privacy or self.scale is None or not valid:
+            raise ValueError("its field 'sums' is not valid")
+        return sums
 
 
 def _listed(array: np.ndarray | None) -> Any:

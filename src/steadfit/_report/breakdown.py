@@ -4,15 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._certify.attack import plans
-from steadfit._certify.box import BoxAdversary
-from steadfit._certify.shift import largest_shift
 from steadfit._model.model import Model
 from steadfit._numbers import percentages, rounded
 from steadfit._report.evidence import Evidence, Trial, plain_name
 from steadfit._report.scores import figures
 from steadfit._report.wording import class_names, label_of
-from steadfit._threat import LinfNorm, Threat
 
 MOST_SOURCES = 8
 
@@ -25,31 +21,14 @@ class Source(NamedTuple):
     share: float
 
 
-def sources(model: Model, threat: Threat, trial: Trial | None) -> list[Source]:
-    """Averaged over the rows of a trial or, without one, on the row that can be moved furthest."""
-    if trial and isinstance(threat.norm, LinfNorm):
-        shifts = _mean_shifts(trial)
-    else:
-        shifts = largest_shift(model, threat).by_column
+def sources(model: Model, shifts: dict[str, float]) -> list[Source]:
+    """From a certificate's `shift_by_column`."""
     parts = [(label_of(model, name), part) for name, part in shifts.items()]
     if len(parts) > MOST_SOURCES:
         lesser = [part for _, part in parts[MOST_SOURCES - 1 :]]
         parts[MOST_SOURCES - 1 :] = [(f"({len(lesser):,} other columns)", sum(lesser))]
     total = sum(shifts.values())
     return [Source(name, rounded(part), part / total) for name, part in parts if np.isfinite(total)]
-
-
-def _mean_shifts(trial: Trial) -> dict[str, float]:
-    case, y, weight = trial.case, trial.y, trial.weight
-    totals, moved = np.zeros(len(case.model.inputs)), 0.0
-    for rows, adversary in plans(case, y):
-        assert isinstance(adversary, BoxAdversary)
-        if len(rows) and len(adversary.places):
-            parts = adversary.parts_of(case.cells[rows])
-            totals[adversary.places] += weight[rows] @ parts
-            moved += float(weight[rows] @ parts.any(axis=1))
-    ranked = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
-    return {case.model.inputs[at].name: totals[at] / moved for at in ranked}
 
 
 def confusion(trial: Trial) -> list[list[str]]:

@@ -9,6 +9,7 @@ from steadfit._report.statement import SHRUNK, held_out, remarks, units_used, ve
 from steadfit._report.wording import (
     class_names,
     describe_threat,
+    for_positive,
     privacy_guarantee,
     robustness_guarantee,
     shortened,
@@ -41,6 +42,7 @@ def _facts(model: Model) -> Facts:
 
 def _grid(model: Model) -> tuple[Grid, list[str]]:
     """The header and rows of the weightiest coefficients, and a footnote to them."""
+    usual, model = (model.threshold, model.positive) == (0.5, 1), for_positive(model)
     shown = weightiest(model, MOST_COLUMNS)
     names, scores = model.encoding.features, range(len(model.coef))[:MOST_CLASSES]
     grid = [
@@ -55,7 +57,7 @@ def _grid(model: Model) -> tuple[Grid, list[str]]:
         notes.append(f"These are the first {MOST_CLASSES} of {len(model.coef):,} classes.")
     if model.loss.link_name != "identity":
         notes.append(f"The coefficients give {meaning(model)}.")
-    if (model.threshold, model.positive) != (0.5, 1):
+    if not usual:
         notes.append(decision(model))
     if model.splines:
         notes.append("Bars sketch a curve, which steadfit.plot draws.")

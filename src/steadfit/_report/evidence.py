@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from steadfit._certify.certificate import Certificate
+from steadfit._certify.certificate import SEEN, Certificate
 from steadfit._certify.measures import certificate
 from steadfit._certify.requirements import Verdict
 from steadfit._certify.worst_case import WorstCase
@@ -41,8 +41,7 @@ class Seen(StrEnum):
         "The figures come from a refit that never saw these rows. "
         "The coefficients are those of the model fitted on all rows."
     )
-    YES = "The fit saw these rows, so the figures flatter it."
-    LIKELY = "The fit saw these rows, to judge by their columns' spread, so the figures flatter it."
+    YES = SEEN
     NOT_ALL = (
         "They are not the table that the model was fitted on. "
         "Whoever supplies them must vouch that the fit saw none of them."
@@ -56,7 +55,7 @@ class Evidence:
     ours: Trial  # the certified rows or, if they are many, a sample
     rows: str  # what follows their number, such as "held-out rows"
     seen: Seen
-    plain: Trial | None = None  # a fit without a threat, on the rows of `ours`
+    plain: Trial | None = None  # fitted on the same rows as ours, without a threat
     verdicts: Sequence[Verdict] = ()
 
 

@@ -24,7 +24,7 @@ from steadfit._report.coefficients import (
     meaning,
     weightiest,
 )
-from steadfit._report.evidence import Evidence, Seen
+from steadfit._report.evidence import Evidence
 from steadfit._report.inference import Summary
 from steadfit._threat import Threat
 from steadfit._types import Integers
@@ -67,7 +67,7 @@ def render(
     title, threatened = wording.kind_of(model, threat), threat.sets.moves.any()
     if model.target:
         title += f" of {wording.shortened(wording.label_of(model, model.target), LONGEST_NAME)}"
-    page = _templates().get_template("report.html")
+    page, shown = _templates().get_template("report.html"), wording.for_positive(model)
     text = page.render(
         title=title,
         model=model,
@@ -76,9 +76,9 @@ def render(
         robustness=_robustness(model, threat, evidence) if threatened else None,
         privacy=_privacy(model) if model.privacy else None,
         measured=_measured(model, evidence) if evidence else None,
-        curves=shapes.curve_charts(model, threat),
+        curves=shapes.curve_charts(shown, threat),
         glm=_glm(model) if model.inference else None,
-        coefficients=_coefficients(model, threat),
+        coefficients=_coefficients(shown, threat),
         command=command,
         gap=rounded(duality_gap, up=True, digits=1) if duality_gap else None,
         notes=notes,
@@ -130,6 +130,8 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
     chart, guarantee = None, wording.robustness_guarantee(model, threat)
     if evidence:
         chart = pictures.error_against_size(evidence)
+        if evidence.ours.case.has_gaps:
+            guarantee += " An empty cell, where training had none, can move it further."
         if evidence.ours.case.grows_with_cells:
             moved = wording.moved_by(model, evidence.certificate.max_shift)
             guarantee += f" On these rows, none moves {moved}."
@@ -137,12 +139,14 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
         sizes = pictures.at_each_size(threat)
         shifts = np.array([0, *(largest_shift(model, each).size for each in sizes)])
         chart = pictures.against_size("Bound on the shift", {"": shifts})
+    shift = largest_shift(model, threat)
     return {
         "guarantee": guarantee,
         "threat": wording.describe_threat(model, threat),
-        "sources": breakdown.sources(model, threat, evidence.ours if evidence else None),
-        "averaged": threat.norm.order == np.inf,
-        "ignores_all": not largest_shift(model, threat).size,
+        "sources": breakdown.sources(
+            model, evidence.certificate.shift_by_column if evidence else shift.by_column
+        ),
+        "ignores_all": not shift.size,
         "chart": chart if chart and chart.is_drawable else None,
     }
 
@@ -158,7 +162,6 @@ def _measured(model: Model, evidence: Evidence) -> dict[str, Any]:
         "rows": f"{found.rows:,} {evidence.rows}",
         "n_sampled": len(trial.y) * (len(trial.y) < found.rows),
         "seen": evidence.seen,
-        "plain_saw_more": evidence.seen in (Seen.NOT_ALL, Seen.UNKNOWN),
         "weighted": bool(np.ptp(trial.weight)),
         "claim": verdict.claim(evidence),
         "checks": [verdict.check(each, found) for each in evidence.verdicts],

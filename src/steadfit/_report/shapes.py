@@ -70,7 +70,13 @@ def curve_charts(model: Model, threat: Threat) -> list[Chart]:
             across = across._replace(ticks={end: spelt(column, end) for end in ends})
         charts.append(Chart(title, across, across, series))
     heights = [each.y for chart in charts for each in chart.series if each.style != "rows"]
-    return [chart._replace(y=axis("", 0, *heights, tight=True)) for chart in charts]
+    return [chart._replace(y=axis(_log_odds(model), 0, *heights, tight=True)) for chart in charts]
+
+
+def _log_odds(model: Model) -> str:
+    """What the score of two classes is; else nothing."""
+    classes = class_names(model)
+    return f"log-odds of {classes[1]!r}" if len(classes) == 2 else ""
 
 
 def effect_bars(model: Model, most: int) -> list[Bars]:
@@ -86,7 +92,8 @@ def effect_bars(model: Model, most: int) -> list[Bars]:
     unit = "its range" if model.scale is None else "one standard deviation"
     across = axis(f"effect of {unit}", 0, values.ravel())
     labels = [names[at] for at in shown]
-    titles = [f"Class {name}" for name in class_names(model)] * (len(values) > 1) or ["Effects"]
+    alone = f"Effects on the {_log_odds(model)}" if model.loss.n_classes else "Effects"
+    titles = [f"Class {name}" for name in class_names(model)] * (len(values) > 1) or [alone]
     panels = [Bars(title, across, labels, row) for title, row in zip(titles, values, strict=True)]
     return panels[:MOST_CURVES] if len(shown) or not influence.any() else []
 

@@ -1,14 +1,16 @@
 """The guarantees in plain sentences, the same wherever they are shown."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from steadfit._certify.shift import largest_shift
-from steadfit._data.columns import Date
+from steadfit._data.columns import Column, Date, Number, Text
+from steadfit._data.remarks import are_numbers
 from steadfit._model.disclosure import Disclosure
 from steadfit._model.model import Model
-from steadfit._names import printable
+from steadfit._names import listed, printable
 from steadfit._numbers import rounded
 from steadfit._threat import LinfNorm, Threat
 from steadfit._threat.tolerance import Tolerance
@@ -39,6 +41,23 @@ def class_names(model: Model) -> list[str]:
     return [] if model.classes is None else list(map(str, model.classes.tolist()))
 
 
+def for_positive(model: Model) -> Model:
+    """The model as people are shown it: of two classes, its score speaks for the positive one."""
+    if model.positive or model.classes is None:
+        return model
+    return replace(
+        model,
+        classes=model.classes[::-1],
+        positive=1,
+        coef=0.0 - model.coef,
+        intercept=0.0 - model.intercept,
+        splines={
+            at: replace(spline, values=0.0 - spline.values, missing=0.0 - spline.missing)
+            for at, spline in model.splines.items()
+        },
+    )
+
+
 def with_units(text: str, units: str) -> str:
     return f"{text} ({units})" if units else text
 
@@ -65,7 +84,23 @@ def amount(tolerance: Tolerance) -> str:
 
 
 def describe_threat(model: Model, threat: Threat) -> str:
-    """A sentence on how far the inputs may be off."""
+    """How far the inputs may be off, and what a radius for all columns has passed over."""
+    moves = list(zip(model.inputs, threat.sets.moves[model.starts], strict=True))
+    numbers = [moved for column, moved in moves if isinstance(column, Number)]
+    passed = [
+        label_of(model, column.name)
+        for column, moved in moves
+        if not moved and (isinstance(column, Date) or _has_numbers_as_levels(column))
+    ]
+    exact = f" Taken as exact: {listed(passed)}." if passed and numbers and all(numbers) else ""
+    return _extent(model, threat) + exact
+
+
+def _has_numbers_as_levels(column: Column) -> bool:
+    return isinstance(column, Text) and are_numbers(column.categories)
+
+
+def _extent(model: Model, threat: Threat) -> str:
     moves, encoding = threat.sets.moves, model.encoding
     columns = {span.start: column for column, span in encoding.spans()}
     moved = [at for at in np.flatnonzero(moves).tolist() if at in columns or not columns]

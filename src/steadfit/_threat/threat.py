@@ -35,6 +35,8 @@ class Threat:
     # The start and stop of the indicators of each factor that may take any level.
     factors: tuple[tuple[int, int], ...] = ()
     at_most: int | None = None  # how many columns change in one row; a factor counts as one
+    exact: tuple[int, ...] = ()  # the columns that were given 0 outright, not just left unnamed
+    chosen: bool = False  # by a fit, as a regulariser, so that nobody stated it
 
     @cached_property
     def has_interval(self) -> Mask:
