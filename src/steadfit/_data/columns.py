@@ -74,13 +74,13 @@ class Date(_Quantity, frozen=True):
         return self.order
 
 
-class Text(_Named, frozen=True, omit_defaults=True):
+class Text(_Named, frozen=True):
     """One indicator per category. The category None stands for an empty cell."""
 
     categories: tuple[str | None, ...]
     missing: str | None = None  # the category that an empty cell stands for
     # Other ways in which training rows wrote a category, for exports. A private fit has none.
-    spellings: tuple[str, ...] = ()
+    spellings: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def features(self) -> list[str]:

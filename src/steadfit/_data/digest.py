@@ -80,7 +80,7 @@ class Digest:
     def with_spellings(self, position: int, column: Text) -> Text:
         seen = {*(self.labels[position] or ()), *self.padded.get(position, ())}
         others = sorted(filter(None, seen.difference(column.categories)))
-        return msgspec.structs.replace(column, spellings=tuple(others))
+        return msgspec.structs.replace(column, spellings=tuple(others) or msgspec.UNSET)
 
 
 def _padded(cells: Cells) -> set[str]:
