@@ -68,6 +68,11 @@ def test_the_stored_schema_with_words_opens():
     )
 
 
+def test_the_stored_schema_with_codes_opens():
+    temperature, balance = Schema.read(SAMPLES / "schema-3.toml").columns.values()
+    assert (temperature.missing_codes, balance.missing_codes) == (("-200", "Unreliable"), ())
+
+
 def test_the_stored_ledger_opens_and_goes_on_counting(tmp_path):
     ledger = Ledger(shutil.copy(SAMPLES / "ledger-1.db", tmp_path))
     assert [(entry.unit, entry.epsilon) for entry in ledger.entries] == [("person", 1), (None, 0.5)]

@@ -13,7 +13,7 @@ from steadfit._api.fit_options import FitOptions, Keep
 from steadfit._api.roles import Roles, find_column
 from steadfit._api.scoring import Comparison, compare
 from steadfit._api.tables import find_target, kinds_of, placed
-from steadfit._data.schema import Schema
+from steadfit._data.schema import Schema, stated_codes, stated_years
 from steadfit._fitting.training import Training
 from steadfit._io import Request, TableStream, open_table
 from steadfit._names import locate
@@ -47,18 +47,28 @@ def fit_robust(options: FitOptions, keep: Keep) -> Comparison:
     estimator.schema = schema and _amended(schema, options)
     with placed(batches, roles, options.scheduler) as pieces:
         training = replace(_with_whole_classes(estimator._read(pieces)), exposure=roles.exposure)
+        training = _remembering(training, request)
         keep(estimator._fit(training))
         return compare(estimator, training, _holdout(options, training), options.seed or 0)
 
 
 def _request(options: FitOptions, schema: Schema | None) -> Request:
     drop, hints = list(options.drop), options.roles(options.target).hints("label")
-    if schema is not None:
-        if schema.unit and locate([schema.unit], [options.group or ""]) == [None]:
-            drop.append(schema.unit)
-        stated = {name: facts for name, facts in schema.columns.items() if facts.has_kind}
-        hints |= kinds_of([facts.column(name) for name, facts in stated.items()])
-    return Request(options.reading, drop=drop, hints=hints)
+    if schema is None:
+        return Request(options.reading, drop=drop, hints=hints)
+    if schema.unit and locate([schema.unit], [options.group or ""]) == [None]:
+        drop.append(schema.unit)
+    stated = {name: facts for name, facts in schema.columns.items() if facts.has_kind}
+    hints |= kinds_of([facts.column(name) for name, facts in stated.items()])
+    codes, years = stated_codes(schema, list(schema.columns)), stated_years(schema)
+    return Request(options.reading, drop=drop, hints=hints, codes=codes, years=years)
+
+
+def _remembering(training: Training, request: Request) -> Training:
+    """With the codes by which the reader has emptied cells, for the model to do the same."""
+    names = [column.name for column, _ in training.encoding.spans()]
+    codes = request.codes_of([*names, *filter(None, [training.target, training.exposure])])
+    return replace(training, encoding=replace(training.encoding, missing_codes=codes))
 
 
 def _check_roles(options: FitOptions) -> None:

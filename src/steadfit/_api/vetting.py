@@ -4,7 +4,7 @@ A run that succeeds says nothing of them, so whatever would spoil its result mus
 """
 
 from collections import Counter
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from steadfit._data.labels import labels, match_labels
 from steadfit._data.pieces import Piece, Pieces
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import ColumnFacts, Schema
+from steadfit._data.suspects import LowEnd
 from steadfit._estimators.private_base import unremarked
 from steadfit._fitting.persons import look_like_persons, may_name_persons
 from steadfit._fitting.public_facts import PublicFacts
@@ -44,6 +45,7 @@ class Survey(NamedTuple):
     declared: Counter[tuple[str, int]]  # by the category's position
     undeclared: Counter[tuple[str, str]]  # the commonest labels
     ids: list[tuple[str, pa.Array, int]]  # a piece's different values, and how many cells hold one
+    low_ends: list[tuple[str, LowEnd]]  # a piece's, of each column of numbers
 
 
 def vet(pieces: Pieces, schema: Schema, at_opening: Notes, facts: PublicFacts) -> None:
@@ -68,7 +70,7 @@ def vet(pieces: Pieces, schema: Schema, at_opening: Notes, facts: PublicFacts) -
 def _survey(schema: Schema, facts: PublicFacts, piece: Piece) -> Survey:
     frame = as_inputs(piece.X, PRIVATE)
     assert isinstance(frame, Frame)
-    survey = Survey(frame.shape[0], Counter(), Counter(), Counter(), Counter(), Counter(), [])
+    survey = Survey(frame.shape[0], Counter(), Counter(), Counter(), Counter(), Counter(), [], [])
     columns = {name: frame.cells(at) for at, name in enumerate(frame.names)}
     for name, cells in columns.items():
         if schema.unit is None and may_name_persons(name):
@@ -92,6 +94,8 @@ def _survey(schema: Schema, facts: PublicFacts, piece: Piece) -> Survey:
 def _count_numbers(survey: Survey, name: str, entry: ColumnFacts, cells: Cells) -> None:
     values, (low, high) = cells.floats(), entry.limits
     survey.filled[name] = int(np.isfinite(values).sum())
+    if not entry.date and entry.missing_codes != ():
+        survey.low_ends.append((name, LowEnd.of(values)))
     survey.misfits[name] = int(((values < low) | (values > high)).sum())
 
 
@@ -136,6 +140,13 @@ def _fault(name: str, entry: ColumnFacts, survey: Survey, facts: PublicFacts) ->
         return (
             f"{misfits:,} of {filled:,} values lie beyond the schema's min and max. Check their "
             "unit and correct the bounds or, if a code means no value, name it with --missing."
+        )
+    ends = [end for column, end in survey.low_ends if column == name]
+    if codes := reduce(add, ends).codes() if ends else None:
+        flags = " ".join(f"--missing {code:.10g}" for code in codes)
+        return (
+            f"{codes[0]:.10g} lies far below the other values. If it means no value, pass {flags}. "
+            "If it is real, give the column missing_codes = [] in the schema."
         )
     return None
 

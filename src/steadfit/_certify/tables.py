@@ -15,8 +15,7 @@ from steadfit._certify.seen import sums_of, were_seen
 from steadfit._certify.worst_case import WorstCase
 from steadfit._data.inputs import as_inputs, take_rows
 from steadfit._data.pieces import Piece, Pieces
-from steadfit._data.target import Target
-from steadfit._model.labelled import labelled_rows, offsets_of, outcomes, weights_of
+from steadfit._model.labelled import labelled_rows, offsets_of, outcomes, target_of, weights_of
 from steadfit._model.model import Model
 from steadfit._threat import Threat
 from steadfit._types import Floats
@@ -44,7 +43,7 @@ def calibrated(model: Model, pieces: Pieces) -> Model:
 def attack_piece(model: Model, threat: Threat, piece: Piece) -> Any:
     _check_exposure(model, piece)
     case = WorstCase.of(model, piece.X, threat, piece.exposure)
-    target = Target.of(piece.y, case.cells.shape[0])
+    target = target_of(model, piece.y, case.cells.shape[0])
     labelled_rows(case.inputs, target, fate="Did not attack")
     return worst_inputs(case, outcomes(model, target))
 
@@ -59,7 +58,7 @@ def on_labelled_rows(
 
     def of_piece(piece: Piece) -> list[tuple[Result, bool]]:
         inputs = as_inputs(piece.X, policy=model.encoding.policy)
-        target = Target.of(piece.y, inputs.shape[0])
+        target = target_of(model, piece.y, inputs.shape[0])
         weight = weights_of(piece.weight, inputs.shape[0])
         keep = labelled_rows(inputs, target, private=model.privacy is not None)
         y = outcomes(model, target)

@@ -138,7 +138,7 @@ class Encoding:
         for place, (at, cells) in enumerate(inputs.typed(columns, policy).items()):
             matrix[:, place] = columns[at].values(cells)
             if not policy.private:
-                remarks.note_unit(columns[at], cells)
+                remarks.check_unit(columns[at], cells)
         return matrix
 
     def _with_indicators(self, values: Matrix) -> Matrix:

@@ -48,6 +48,8 @@ def numbers_the_rows(name: str, cells: Cells, n_rows: int, names: Sequence[str])
         return False
     # Counted as stored, since floats would merge long ones.
     n_distinct = pc.count_distinct(cells.values.filter(np.isfinite(cells.floats()))).as_py()
+    if n_distinct > FEW and re.search(r"(^| )id$", words_of(name)):
+        return True  # if it repeats, it names the rows' owners, and a line through those is noise
     if n_distinct < len(values):
         note_repeats(name, n_distinct, "a number")
     elif is_named:

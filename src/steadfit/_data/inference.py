@@ -65,7 +65,7 @@ def learn_encoding(digest: Digest, schema: Schema | None = None) -> Encoding:
     return replace(encoding, complete=np.array(extents, float).T)
 
 
-def note_undeclared(classes: NDArray[Any], target: str | None, schema: Schema) -> None:
+def refuse_undeclared(classes: NDArray[Any], target: str | None, schema: Schema) -> None:
     (position,) = locate([target or ""], list(schema.columns))
     if position is not None and (declared := [*schema.columns.values()][position].categories):
         found = match_labels(list(map(str, classes)), list(map(str, declared)))

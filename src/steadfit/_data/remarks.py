@@ -39,16 +39,12 @@ def _unknown(column: Text, cells: Cells | None) -> str:
     return f" Unknown: {', '.join(map(shown, unknown[:3]))}{more}.{hint}"
 
 
-def note_unit(column: Column, cells: Cells) -> None:
+def check_unit(column: Column, cells: Cells) -> None:
     """`cells` have been through the grammar, if they were text."""
     if not isinstance(column, Number):
         return
     ours, theirs = column.unit, cells.reading and cells.reading.unit
-    if ours and theirs and not same_unit(ours, theirs):
-        raise InputError(
-            f"Column {column.name!r} comes in {theirs!r}, but the model takes it in {ours!r}. "
-            f"Convert it to {ours!r}."
-        )
+    check_same_unit(f"Column {column.name!r}", ours, theirs)
     if column.extent and {ours or None, theirs or None} == {"%", None}:
         values, (low, high) = cells.floats(), column.extent
         values = values[np.isfinite(values) & (values != 0)]
@@ -63,6 +59,14 @@ def note_unit(column: Column, cells: Cells) -> None:
                 f"Column {column.name!r} seems to hold {given}, but the model takes {taken}, from "
                 f"{low:.6g} to {high:.6g}. Write 12% as {'12% or 12' if ours else '0.12'}."
             )
+
+
+def check_same_unit(title: str, ours: str | None, theirs: str | None) -> None:
+    if ours and theirs and not same_unit(ours, theirs):
+        raise InputError(
+            f"{title} comes in {theirs!r}, but the model takes it in {ours!r}. "
+            f"Convert it to {ours!r}."
+        )
 
 
 def note_far_values(columns: Sequence[Column], values: Floats) -> None:

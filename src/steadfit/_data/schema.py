@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from steadfit._data.columns import Column, Date, Number, Text
+from steadfit._data.grammar.centuries import Years, years_of
 from steadfit._data.grammar.codes import Codes, as_codes
 from steadfit._data.grammar.dates import days_since_epoch
 from steadfit._data.grammar.numbers import UNIT
@@ -149,6 +150,10 @@ def stated_codes(schema: Schema | None, names: Sequence[str], target: str = "") 
         for at, facts in zip(found, entries.values(), strict=True)
         if at is not None and facts.missing_codes is not None
     }
+
+
+def stated_years(schema: Schema) -> dict[str, Years]:
+    return {name: years_of(*facts.limits) for name, facts in schema.columns.items() if facts.date}
 
 
 def _unknown_keys(entry: Mapping[str, Any], known: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from steadfit._data.encoding import Encoding
 from steadfit._data.suspects import suspected_codes
 from steadfit._data.target import Target
+from steadfit._notes import note
 from steadfit._rows import Batch, Dataset
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
@@ -39,21 +40,25 @@ def refuse_undeclared_codes(
         )
 
 
-def refuse_own_target(rows: Dataset[Batch], encoding: Encoding, name: str | None) -> None:
-    """An input of the target's name may be its past, but not what y was worked out from."""
-    for column, span in encoding.spans():
-        if column.name == name and rows.reduce(partial(_gives_y, span), min):
-            raise InputError(
-                f"X's column {name!r} is the target, or what it was worked out from. Leave it out, "
-                f"as in X.drop(columns={name!r}). If it is an input all the same, rename y."
-            )
+def refuse_own_target(
+    rows: Dataset[Batch], encoding: Encoding, name: str | None, classify: bool
+) -> None:
+    """pandas also gives an input's name to its next value, and to y in a made-up example."""
+    for column, span in (spans := encoding.spans()):
+        if column.name == name and len(spans) > 1:
+            if rows.reduce(partial(_is_target, span, classify), min):
+                raise InputError(
+                    f"X's column {name!r} is the target. Leave it out, as in "
+                    f"X.drop(columns={name!r}). If it is an input all the same, rename y."
+                )
+            note(f"X has a column named {name!r}, as y is. If y was worked out from it, drop it.")
 
 
-def _gives_y(span: slice, batch: Batch) -> bool:
-    """Whether y is a function of the column: of a number, one that only rises or only falls."""
-    cells = batch.X[:, span]
-    x = cells @ np.arange(1, cells.shape[1] + 1)
-    order = np.argsort(x)
-    steps, rises = np.diff(x[order]), np.diff(batch.y[order])
-    is_ordered = cells.shape[1] > 1 or (rises >= 0).all() or (rises <= 0).all()
-    return bool(is_ordered and not rises[steps == 0].any())
+def _is_target(span: slice, classify: bool, batch: Batch) -> bool:
+    """Whether y is this column, or its logarithm."""
+    x = batch.X[:, span] @ np.arange(1, span.stop - span.start + 1)
+    if classify:
+        return len(set(zip(x, batch.y, strict=True))) == len(set(x)) == len(set(batch.y))
+    with np.errstate(all="ignore"):
+        forms = x, np.log(x), np.log1p(x), np.log10(x)
+    return any(np.allclose(form, batch.y, rtol=1e-6, atol=0) for form in forms)

@@ -10,17 +10,19 @@ from numpy.typing import NDArray
 
 from steadfit._data.digest import Digest
 from steadfit._data.encoding import Encoding
-from steadfit._data.inference import learn_encoding, note_undeclared
+from steadfit._data.grammar.codes import CodesByColumn
+from steadfit._data.inference import learn_encoding, refuse_undeclared
 from steadfit._data.inputs import Frame, as_inputs, take_rows
 from steadfit._data.limits import clipped
 from steadfit._data.pieces import Piece, Pieces
-from steadfit._data.schema import Schema
+from steadfit._data.schema import Schema, stated_codes
 from steadfit._data.target import Target
 from steadfit._design.moments import Moments, class_totals, column_moments
 from steadfit._fitting.columns import curved_columns
 from steadfit._fitting.folds import Fold, Groups, group_keys
 from steadfit._fitting.gaps import complete_extents, count_known, without_gaps
 from steadfit._fitting.limits import resolve_limits, schema_limits
+from steadfit._fitting.misread import refuse_own_target, refuse_undeclared_codes
 from steadfit._losses import Loss
 from steadfit._model.captions import captions_of
 from steadfit._model.labelled import labelled_rows, offsets_of, weights_of
@@ -74,14 +76,15 @@ class Training:
             raise InputError(
                 "A schema names its columns, so X must be a data frame. Or pass bounds."
             )
+        codes = stated_codes(schema, inputs.names, target.name or "") if schema else {}
         if classify or isinstance(inputs, Frame):
-            digest, distinct = _survey(pieces, classify, target, schema)
+            digest, distinct = _survey(pieces, classify, target, schema, codes)
             encoding = learn_encoding(digest, schema) if digest else encoding
             classes = distinct.learn_classes() if classify else None
         if schema and classes is not None:
-            note_undeclared(classes, target.name, schema)
-        if target.name in [column.name for column in encoding.columns if column.features]:
-            _check_namesake(inputs, target)
+            refuse_undeclared(classes, target.name, schema)
+        unit = None if classify else target.unit
+        encoding = replace(encoding, missing_codes=codes, target_unit=unit)
         loss = loss or loss_for(classes)
         limits = resolve_limits(bounds, encoding, schema_limits(schema, encoding))
 
@@ -92,6 +95,11 @@ class Training:
             return rows
 
         rows, encoding = _with_curves(read, encoding, curved_columns(curves, encoding))
+        refuse_own_target(rows, encoding, target.name, classify)
+        with collecting():
+            encode = partial(_encode, encoding, loss, classes, None)
+            whole = pieces.rows(encode, encoding.width) if _clips(encoding, limits) else rows
+        refuse_undeclared_codes(whole, encoding, target, limits)
         if schema:
             _note_unused_fills(schema, encoding)
         if loss.link_name == "log" and _lacks_an_outcome(rows, loss):
@@ -203,10 +211,19 @@ def _note_unused_fills(schema: Schema, encoding: Encoding) -> None:
         )
 
 
-def _usable(piece: Piece) -> tuple[Frame | Matrix, Target, Floats, Mask]:
+def _clips(encoding: Encoding, limits: Floats | None) -> bool:
+    """Whether a limit may have raised a negative cell."""
+    if limits is None:
+        return False
+    lowest = [(getattr(column, "extent", None) or (0,))[0] for column, _ in encoding.spans()]
+    return bool((np.minimum(limits[0, encoding.starts], 0) > (lowest or -np.inf)).any())
+
+
+def _usable(piece: Piece, codes: CodesByColumn) -> tuple[Frame | Matrix, Target, Floats, Mask]:
     """The rows that have a target and a weight, and which of the piece's those are."""
     inputs = as_inputs(piece.X)
     target = Target.of(piece.y, inputs.shape[0])
+    target = target.without(codes.get(target.name or "", ()))
     weight = weights_of(piece.weight, inputs.shape[0])
     keep = labelled_rows(inputs, target) & (weight > 0)
     if keep.all():
@@ -215,19 +232,21 @@ def _usable(piece: Piece) -> tuple[Frame | Matrix, Target, Floats, Mask]:
 
 
 def _survey(
-    pieces: Pieces, classify: bool, target: Target, schema: Schema | None
+    pieces: Pieces, classify: bool, target: Target, schema: Schema | None, codes: CodesByColumn
 ) -> tuple[Digest | None, Target]:
     """The digest of a data frame, and in classification the labels that occur."""
     sample_cells = pieces.sample_cells
 
     def measure(piece: Piece) -> list[tuple[Digest | None, Target]]:
         with collecting():  # the next pass says it
-            inputs, labels, *_ = _usable(piece)
+            inputs, labels, *_ = _usable(piece, codes)
         if not inputs.shape[0]:
             return []
         size = max(sample_cells // inputs.shape[1], 100)
         digest = (
-            Digest.of(inputs, size, piece.number, schema) if isinstance(inputs, Frame) else None
+            Digest.of(inputs.without(codes), size, piece.number, schema)
+            if isinstance(inputs, Frame)
+            else None
         )
         return [(digest, labels.distinct() if classify else Target(np.empty(0)))]
 
@@ -249,7 +268,7 @@ def _encode(
     limits: Floats | None,
     piece: Piece,
 ) -> Batch:
-    inputs, target, weight, keep = _usable(piece)
+    inputs, target, weight, keep = _usable(piece, encoding.missing_codes)
     y = target.numbers() if classes is None else target.class_indices(classes)
     if np.abs(y).max(initial=0) > LARGEST_TARGET:
         raise _too_large()

@@ -5,12 +5,22 @@ from typing import Any
 import numpy as np
 
 from steadfit._data.inputs import Frame
+from steadfit._data.remarks import check_same_unit
 from steadfit._data.target import Target
 from steadfit._losses import Loss
 from steadfit._model.model import Model
 from steadfit._notes import RowError, note
 from steadfit._types import Floats, Mask, Matrix
 from steadfit.exceptions import InputError
+
+
+def target_of(model: Model, y: Any, n_rows: int) -> Target:
+    """y, read as the model read its own target."""
+    encoding = model.encoding
+    target = Target.of(y, n_rows).without(encoding.missing_codes.get(model.target or "", ()))
+    if encoding.target_unit:
+        check_same_unit(target.title, encoding.target_unit, target.unit)
+    return target
 
 
 def labelled_rows(

@@ -1,5 +1,6 @@
 """The fields of a model file. Each version only adds to those of the last."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import msgspec
@@ -61,6 +62,8 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     parameters: dict[str, Any]
     diagnostics: dict[str, Any]
     columns: tuple[Column, ...] = ()
+    missing_codes: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
+    target_unit: str | None = None
     captions: dict[str, Caption] = msgspec.field(default_factory=dict)
     intercept: list[float]
     coef: list[list[float]]
@@ -102,6 +105,8 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             inference=model.inference,
             holdout=model.holdout,
             columns=model.encoding.columns,
+            missing_codes=dict(model.encoding.missing_codes),
+            target_unit=model.encoding.target_unit,
             captions=dict(model.captions),
             intercept=model.intercept.tolist(),
             coef=model.coef.tolist(),
@@ -150,9 +155,10 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
         }
         policy = ORDINARY if self.privacy is None else PRIVATE
         complete = _optional(self.complete, 2, width)
+        encoding = Encoding(width, self.columns, _optional(self.fill, width), policy, (), complete)
         model = Model(
             loss,
-            Encoding(width, self.columns, _optional(self.fill, width), policy, (), complete),
+            replace(encoding, missing_codes=self.missing_codes, target_unit=self.target_unit),
             _array(self.coef, loss.n_scores, width),
             _array(self.intercept, loss.n_scores),
             self._threat(width),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import structs
@@ -38,6 +39,9 @@ def decide(columns: Columns, kinds: Mapping[str, Kind], origin: Origin) -> Readi
         for name, cells in figures.items()
         if cells.plain is None and not origin.policy.private
     }
+    if origin.policy.private:
+        for name, cells in figures.items():
+            _refuse_mixed_units(name, cells, origin)
     readings = {
         name: Reading(
             kind,
@@ -69,6 +73,16 @@ def _with_short_years(name: str, cells: Cells, reading: Reading, origin: Origin)
             "and a max less than 100 years apart in a schema."
         )
     return structs.replace(reading, short_years=years)
+
+
+def _refuse_mixed_units(name: str, cells: Cells, origin: Origin) -> None:
+    """A private fit reads each number on its own, and so would take 154 lb for 154 kg."""
+    if cells.plain is None:
+        units, usual = cells.parts.units.to_pylist(), cells.parts.commonest_unit()
+        odd = [bool(unit) and not numbers.same_unit(unit, usual) for unit in units]
+        if any(odd):
+            cell = origin.cite(name, cells, int(np.take(odd, cells.distinct.codes).argmax()))
+            raise InputError(f"{cell} is not a number in {usual}. Give the column one unit.")
 
 
 def _is_long(cells: Cells) -> bool:

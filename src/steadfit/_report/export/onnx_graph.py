@@ -3,6 +3,8 @@
 Where the library would refuse a cell, that row's prediction or probabilities are NaN.
 """
 
+from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from steadfit._data.columns import Column, Text
+from steadfit._data.grammar.codes import code_values, with_narrow_forms
 from steadfit._model.curve import Curve
 from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
@@ -106,6 +109,8 @@ def _term(graph: Graph, model: Model, term: Term) -> str:
     empty = graph.apply("IsNaN", cells)
     if not model.encoding.policy.strict:
         empty = graph.apply("Or", empty, infinite)
+    for codes in _code_rows(model, columns):
+        empty = graph.apply("Or", empty, graph.apply("Equal", cells, graph.constant(codes)))
     cells = graph.apply("Where", infinite, refusal, cells)
     if isinstance(term, Curve):
         starts = term.knots[: max(len(term.knots) - 1, 1)]
@@ -119,6 +124,13 @@ def _term(graph: Graph, model: Model, term: Term) -> str:
     cells = graph.apply("Where", empty, graph.constant(term.fill), cells)
     cells = _clipped(graph, cells, term.low, term.high) if term.clips else cells
     return graph.apply("MatMul", cells, graph.constant(term.weights.T))
+
+
+def _code_rows(model: Model, columns: list[Column]) -> Iterator[tuple[float, ...]]:
+    """Each column's first code for a gap, then its second, and so on. NaN equals no cell."""
+    codes = model.encoding.missing_codes
+    values = (code_values(codes.get(each.name, ()), each.holds == "date") for each in columns)
+    return zip_longest(*map(with_narrow_forms, values), fillvalue=np.nan)
 
 
 def _clipped(graph: Graph, cells: str, low: Floats, high: Floats) -> str:
