@@ -38,7 +38,7 @@ def test_an_input_is_known_under_any_name(steadfit):
     assert "overwrite" in steadfit("fit - --target cost -o patients.csv", 2, input=piped).stderr
 
 
-@pytest.mark.parametrize("paid", ["", "--ledger b.db"])
+@pytest.mark.parametrize("paid", ["", "--seed 0 --ledger b.db"])
 def test_a_model_that_was_paid_for_is_not_overwritten(steadfit, paid):
     ledger = Ledger.create("b.db", epsilon=5, delta=1e-6)
     steadfit(f"{PRIVATE} {paid} -o paid.json")
@@ -74,6 +74,7 @@ def test_a_model_that_cost_nothing_is_replaced(steadfit):
         "-o same --report same",
         "--threshold 0.3",
         "--radius absent=1",
+        "--radius 1e300",
         "--curve region",
         "--norm 0.5 --radius 1",
         "--delta 0 --holdout 0.2",
@@ -84,6 +85,22 @@ def test_a_bad_option_costs_nothing(steadfit, options):
     ledger = Ledger.create("b.db", epsilon=5, delta=1e-6)
     steadfit(f"{PRIVATE} --ledger b.db {options}", status=2)
     assert not ledger.entries
+
+
+def test_an_epsilon_that_a_glm_cannot_share_out_costs_nothing(steadfit):
+    ledger = Ledger.create("b.db", epsilon=1e100, delta=1e-6)
+    line = "glm patients.csv --target cost --schema schema.toml --ledger b.db --epsilon"
+    steadfit(f"{line} 1e50", status=2)
+    assert not ledger.entries
+    steadfit(f"{line} 1e20")
+
+
+def test_a_private_model_is_kept_though_no_file_was_named(steadfit, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    errors = steadfit(PRIVATE).stderr
+    (kept,) = tmp_path.glob("*.json")
+    assert str(kept) in errors
+    assert load(kept).privacy_.for_release
 
 
 def test_labels_are_spelt_out_on_a_terminal(steadfit, patients, monkeypatch):

@@ -153,7 +153,6 @@ def _private(options: "FitOptions", output: str | None, report: str | None, as_j
     from steadfit._cli import summary
     from steadfit._cli.fields import private_fields
 
-    saved = bool(output or "ledger" in options.parameters)
     with working("Fitting", private=True):
         estimator = fit_private(options, partial(keep_private_model, output))
         model = estimator._as_model()
@@ -163,11 +162,9 @@ def _private(options: "FitOptions", output: str | None, report: str | None, as_j
         print_json(private_fields(model))
     else:
         summary.show_private(model)
-    warn_of_release(saved=saved, seeded=estimator.privacy_.seeded)
+    warn_of_seed(options)
 
 
-def warn_of_release(*, saved: bool, seeded: bool) -> None:
-    if not saved:
-        note("Not saved: that takes another fit, with -o MODEL, which spends privacy again.")
-    if seeded:
+def warn_of_seed(options: "FitOptions") -> None:
+    if options.seed is not None:
         note("This fit was seeded, so it is NOT FOR RELEASE. Fit without --seed to release.")

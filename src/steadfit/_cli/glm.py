@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from steadfit._cli.fit import fit, fit_options, warn_of_release
+from steadfit._cli.fit import fit, fit_options, warn_of_seed
 from steadfit._cli.options import command_line, json_option, reading_options
 from steadfit._cli.outputs import keep_private_model
 from steadfit._cli.terminal import print_json, say, working
@@ -47,7 +47,6 @@ def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
     from steadfit._api.report import write_report
     from steadfit._cli import fields, summary
 
-    saved = bool(output or given["ledger"])
     with working("Fitting", private=True):
         estimator = fit_glm_on_file(options, partial(keep_private_model, output))
         model = estimator._as_model()
@@ -59,4 +58,4 @@ def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
         for line in estimator.summary().as_text().split("\n"):
             say(line, wrap=False)
         summary.show_statement(model)
-    warn_of_release(saved=saved, seeded=estimator.privacy_.seeded)
+    warn_of_seed(options)

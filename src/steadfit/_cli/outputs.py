@@ -71,7 +71,7 @@ def _check_replaceable(output: str) -> None:
     except ValueError:
         return
     record, facts = (model.privacy, model.disclosure) if model else (None, None)
-    if record and facts and record.for_release:
+    if record and facts and (record.for_release or facts.on_ledger):
         raise InputError(
             f"{output!r} holds a private model that was paid for, and to fit it again would spend "
             "privacy again. Choose another name, or delete that file first."
@@ -128,7 +128,7 @@ def keep_private_model(path: str | None, estimator: Any) -> None:
     except BaseException:
         _set_aside(estimator)
         raise
-    if estimator.ledger and not path:
+    if not path and (estimator.ledger or estimator.privacy_.for_release):
         _set_aside(estimator)
 
 

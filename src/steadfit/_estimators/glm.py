@@ -22,6 +22,8 @@ from steadfit.exceptions import InputError
 FAMILIES = {loss.name: loss for loss in (Squared(), Logistic(), Poisson(), Gamma())}
 # Each pass takes time in the square of this, and the noise on the Hessian grows with it.
 MOST_COEFFICIENTS = 500
+# Beyond this, some queries would ask for a share that is too small for the budget to count.
+LARGEST_EPSILON = 1e20
 
 
 class PrivateGLM(PrivateEstimator, LinearRegressor):
@@ -168,6 +170,8 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
         assert isinstance(facts, GlmFacts)
         if self.delta == 0:
             raise InputError("A PrivateGLM adds Gaussian noise, which needs a delta above 0.")
+        if self.epsilon > LARGEST_EPSILON:
+            raise InputError(f"A PrivateGLM takes an epsilon of at most {LARGEST_EPSILON:g}.")
         if (size := 1 + facts.fitted.sum()) > MOST_COEFFICIENTS:
             raise InputError(
                 f"A PrivateGLM takes up to {MOST_COEFFICIENTS} coefficients, not {size:,}. "

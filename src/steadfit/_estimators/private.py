@@ -92,7 +92,9 @@ class PrivatePredictor(PrivateEstimator):
         if facts.schema is not None and isinstance(radius, numbers.Real) and radius == 0:
             radius = stated_radii(facts.schema, facts.target_name)
         limits = np.array([facts.domain.low, facts.domain.high])
-        return resolve_threat(radius, self.norm, facts.encoding, self.at_most, limits)
+        threat = resolve_threat(radius, self.norm, facts.encoding, self.at_most, limits)
+        facts.check_storable(threat)
+        return threat
 
 
 class PrivateRegressor(PrivatePredictor, LinearRegressor):

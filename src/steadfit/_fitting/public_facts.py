@@ -22,10 +22,13 @@ from steadfit._data.schema import LARGEST_BOUND, ColumnFacts, Schema, stated_cod
 from steadfit._data.target import Target
 from steadfit._fitting.columns import by_column
 from steadfit._fitting.persons import person_keys, unit_name
-from steadfit._losses import Loss
+from steadfit._losses import Loss, Squared
+from steadfit._model.checks import check_model
 from steadfit._model.disclosure import Disclosure
+from steadfit._model.model import Model
 from steadfit._names import listed, locate, suggestion
 from steadfit._rows import Batch
+from steadfit._threat import Threat
 from steadfit._types import Floats, Matrix
 from steadfit.exceptions import InputError
 from steadfit.privacy.domain import Domain
@@ -101,6 +104,16 @@ class PublicFacts:
         y = self.outcomes.encode(Target.of(piece.y, n_rows, policy=PRIVATE).without(codes))
         person = None if self.unit is None else person_keys(self.unit, piece)
         return Batch(X, y, np.ones(n_rows), np.arange(n_rows), person)
+
+    def check_storable(self, threat: Threat) -> None:
+        """Refuse a threat with which the model, once paid for, could not be saved."""
+        zeros = np.zeros((1, self.encoding.width))
+        try:
+            check_model(Model(Squared(), self.encoding, zeros, np.zeros(1), threat), None)
+        except ValueError as error:
+            raise InputError(
+                f'The model could not be saved: {error}. For a radius without limit, write "any".'
+            ) from None
 
     def disclosure(self, **fields: Any) -> Disclosure:
         ends = np.array([self.domain.low, self.domain.high])
