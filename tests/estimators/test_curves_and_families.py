@@ -77,16 +77,18 @@ def test_an_exposure_multiplies_the_mean_and_its_bounds(claims):
     attacked = sf.attack(model, X, y, exposure=years)
     reached = certify(model, attacked, y, 0, exposure=years).clean_deviance
     assert reached == pytest.approx(certify(model, X, y, exposure=years).worst_case_deviance)
+    model.fit(X[150:], y[150:], exposure=years[150:])
+    attacked = sf.attack(model, X, y, exposure=years)
     model.calibrate(X[:150], y[:150], exposure=years[:150])
     low, high = model.predict_interval(attacked[150:], 0.8, exposure=years[150:])
     assert np.mean((low <= y[150:]) & (y[150:] <= high)) > 0.7
 
 
-def test_a_forgotten_exposure_gets_a_note(claims):
+def test_a_forgotten_exposure_is_named(claims):
     X, y, years = claims
     model = RobustRegressor(radius=0, family="poisson")
     model.fit(X, y, exposure=pd.Series(years, name="years"))
-    with pytest.warns(sf.SteadfitWarning, match="exposure 'years'.*counts as 1"):
+    with pytest.raises(sf.InputError, match=r"fitted with an exposure .'years'"):
         certify(model, X, y)
 
 
@@ -119,8 +121,13 @@ def test_a_bad_count_or_exposure_is_named(claims, family, count, years, message)
         RobustRegressor(family=family).fit(X, y, exposure=exposure)
 
 
-def test_a_fill_that_a_curve_does_not_use_gets_a_note(bent, tmp_path):
+def test_a_curve_reads_a_gap_as_the_schema_says(bent, tmp_path):
     path = tmp_path / "schema.toml"
     path.write_text("columns = {x = {missing = 2}, z = {missing = 0}}")
-    with pytest.warns(sf.SteadfitWarning, match="not used for 'x'. To use it"):
-        RobustRegressor(radius=0, curves=["x"], schema=sf.Schema.read(path)).fit(*bent)
+    X, y = bent
+    X.loc[:49, "x"] = np.nan
+    model = RobustRegressor(radius=0, curves=["x"], schema=sf.Schema.read(path))
+    expected = model.fit(X.fillna(2), y).predict(X.fillna(2))
+    with pytest.warns(sf.SteadfitWarning, match="'x'"):
+        model.fit(X, y)
+    np.testing.assert_allclose(model.predict(X), expected, atol=1e-9)

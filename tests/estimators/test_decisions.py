@@ -62,15 +62,14 @@ def test_a_mistake_is_named(patients, settings, target, message):
         RobustClassifier(**settings).fit(patients[["age"]], patients[target])
 
 
-def test_a_grade_without_defaults_gets_a_note_and_auto_alpha_tames_it(rare):
+def test_a_grade_without_defaults_is_shrunk_unless_alpha_is_a_number(rare):
     X, y = rare
     grades = pd.Series(np.where(np.arange(len(y)) % 2, "A", "B"))
     grades[np.flatnonzero(y == "good")[:6]] = "G"
     X, worst = X.assign(grade=grades), X[:1].assign(grade="G")
-    with pytest.warns(SteadfitWarning, match="'grade=G'.*alpha=\"auto\""):
-        loose = RobustClassifier(radius={"age": 1}).fit(X, y)
+    loose = RobustClassifier(radius={"age": 1}, alpha=1e-4).fit(X, y)
     with warnings.catch_warnings(action="error"):
-        tamed = RobustClassifier(radius={"age": 1}, alpha="auto").fit(X, y)
-        RobustClassifier().fit(X, y)
-    assert tamed.alpha_ > loose.alpha_ == 1e-4
+        tamed = RobustClassifier(radius={"age": 1}).fit(X, y)
+        assert RobustClassifier(radius={"age": 1}, alpha="auto").fit(X, y).alpha_ > 1e-4
+    assert tamed.alpha_ == loose.alpha_ == 1e-4
     assert tamed.predict_proba(worst)[0, 0] > 3 * loose.predict_proba(worst)[0, 0]

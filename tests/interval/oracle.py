@@ -92,7 +92,10 @@ class Objective:
     """It takes its knots from the fitted `model`, and nothing else."""
 
     def __init__(self, case, model):
-        self.case, self.share = case, case.weight / case.weight.sum()
+        self.power = {"poisson": 1, "gamma": 2}.get(case.family, case.family)
+        # A total's deviance is its rate's times exposure^(2 − power); the rate's gets the exposure.
+        weight = case.weight * (1 if case.exposure is None else case.exposure ** (self.power - 1))
+        self.case, self.share = case, weight / weight.sum()
         self.n_scores = case.n_classes if case.n_classes > 2 else 1
         self.constraints, self.ends, self.terms, self.ridge = [], [], [], 0
         self.intercept = cp.Variable(self.n_scores)
@@ -177,7 +180,7 @@ class Objective:
         w = self._variable(np.diff(values))
         gap = self._variable(empty_weights(model, case, name)[:, None])
 
-        per_row = self._curvature() / max(case.weight.sum(), len(case.y))
+        per_row = self._curvature() / len(case.y)
         line, sized = scale * np.diff(knots), w @ np.diag(scale)
         line /= np.linalg.norm(line)
         bends = sized @ (np.eye(len(line)) - np.outer(line, line))
@@ -190,8 +193,8 @@ class Objective:
             v, missing = direction @ w, (direction @ gap)[0]
             clean = (own - centre) * ~empty[:, None] @ v + empty * missing
             spread = (high - low) / 2 @ cp.abs(v)
-            if case.radius[name] == "any":  # a gap may be filled, and is charged for both
-                return clean, ((low + high) / 2 - centre) @ v + spread + empty * cp.pos(missing)
+            if case.radius[name] == "any":  # any cell may be a number or a gap: both are charged
+                return clean, ((low + high) / 2 - centre) @ v + spread + cp.pos(missing)
             return clean, clean + ((low + high) / 2 - own) @ v + spread
 
         return term
@@ -201,7 +204,7 @@ class Objective:
         case = self.case
         if case.n_classes or case.family == "gaussian":
             return 1 if case.n_classes else 2
-        power = {"poisson": 1, "gamma": 2}.get(case.family, case.family)
+        power = self.power
         rising, falling = case.exposure ** (2 - power), case.y * case.exposure ** (1 - power)
         mean = (self.share @ falling) / (self.share @ rising) if case.fit_intercept else 1
         rising, falling = rising * mean ** (2 - power), falling * mean ** (1 - power)

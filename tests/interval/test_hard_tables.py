@@ -38,10 +38,12 @@ def test_no_other_fit_is_better_under_the_threat(source, options):
     assert certify(finer, X, y).worst_case_deviance >= ours * (1 - model.duality_gap_ - 1e-10)
 
 
-def test_classes_of_which_only_some_are_separable_need_no_ridge():
+def test_classes_of_which_only_some_are_separable_are_refused_without_a_ridge():
     X, y = table("MASS", "fgl", "type")
-    model = RobustClassifier(radius=dict.fromkeys(["RI", "Na", "Mg"], "up 20%"), alpha=0).fit(X, y)
-    assert model.duality_gap_ <= 1e-6
+    model = RobustClassifier(radius=dict.fromkeys(["RI", "Na", "Mg"], "up 20%"), alpha=1e-8)
+    assert model.fit(X, y).duality_gap_ <= 1e-6
+    with pytest.raises(InputError, match="no best model"):
+        model.set_params(alpha=0).fit(X, y)
 
 
 def test_separable_classes_are_refused_without_a_ridge():

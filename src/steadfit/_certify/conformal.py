@@ -4,6 +4,7 @@ A calibration row's score is its worst error over the threat. A new row that is 
 n of them has a score no larger than their ⌈(n + 1)·coverage⌉-th smallest with probability at least
 `coverage`, and its error under any attack is at most its score. An error is a Pearson residual,
 |y − mean| / mean^(power/2), so that under a log link a larger mean gets a wider interval.
+With an exposure, it is that of the rate, weighted as in the fit.
 """
 
 import math
@@ -13,7 +14,6 @@ from fractions import Fraction
 import numpy as np
 
 from steadfit._certify.worst_case import WorstCase
-from steadfit._model.model import Model
 from steadfit._model.terms import EPS
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
@@ -25,7 +25,7 @@ def worst_errors(case: WorstCase, y: Floats) -> Floats:
     """The signed residual falls as the mean rises, so the largest is at one of the two bounds."""
     means = np.hstack(case.bounds()).clip(-LARGEST, LARGEST)
     with np.errstate(over="ignore"):
-        errors = np.abs(y[:, None] - means) / _spread(case.model, means)
+        errors = np.abs(y[:, None] - means) / _spread(case, means.T).T
     return np.minimum(errors.max(axis=1) * (1 + 8 * EPS), LARGEST)
 
 
@@ -48,11 +48,15 @@ def interval(case: WorstCase, coverage: float) -> tuple[Floats, Floats]:
     error = model.calibration[rank - 1]
     with np.errstate(over="ignore", invalid="ignore"):
         means = np.array(case.unattacked_bounds())
-        width = (error if error < LARGEST else np.inf) * _spread(model, means)
+        width = (error if error < LARGEST else np.inf) * _spread(case, means)
         lower = np.nextafter((means - width).min(axis=0), -np.inf)
         upper = np.nextafter((means + width).max(axis=0), np.inf)
     return np.fmax(lower, 0) if model.loss.power else lower, upper
 
 
-def _spread(model: Model, means: Floats) -> Floats:
-    return np.maximum(means, np.finfo(float).tiny) ** (model.loss.power / 2)
+def _spread(case: WorstCase, means: Floats) -> Floats:
+    """The rows lie along the last axis."""
+    loss = case.model.loss
+    # A model of an earlier release was calibrated without this weight, and lacks `has_exposure`.
+    weight = loss.exposure_weight(case.offset) if case.model.has_exposure else 1.0
+    return np.maximum(means, np.finfo(float).tiny) ** (loss.power / 2) / np.sqrt(weight)

@@ -59,15 +59,15 @@ def row_errors(case: WorstCase, y: Floats) -> dict[str, Floats]:
     """By field of a certificate, the values whose mean it is."""
     loss, (low, high), (lower, upper) = case.model.loss, case.score_bounds(), case.bounds()
     clean, worst = np.abs(y - case.predictions), np.maximum(y - lower[:, 0], upper[:, 0] - y)
+    factor = loss.exposure_weight(case.offset)
     return {
         "clean_mse": clean**2,
         "worst_case_mse": worst**2,
         "clean_mae": clean,
         "worst_case_mae": worst,
-        "clean_deviance": loss.deviance(y, case.scores[:, 0]),
-        "worst_case_deviance": np.maximum(
-            loss.deviance(y, low[:, 0]), loss.deviance(y, high[:, 0])
-        ),
+        "clean_deviance": factor * loss.deviance(y, case.scores[:, 0]),
+        "worst_case_deviance": factor
+        * np.maximum(*(loss.deviance(y, e[:, 0]) for e in (low, high))),
     }
 
 
@@ -80,13 +80,15 @@ def _constant(loss: Loss, y: Floats, weight: Floats, offset: Floats | None) -> d
     """The best constant rate on these rows, in squared error and in deviance.
 
     A deviance of power p is homogeneous, so that of any other rate c is the best one's plus
-    Σ weight·exposure^(2−p) times the deviance of c from the best. That lets pieces pool.
+    Σ weight·exposure^(2−p), with the loss's weight for the exposure, times the deviance of c
+    from the best. That lets pieces pool.
     """
     exposure, found = np.ones(len(y)) if offset is None else np.exp(offset), {}
     for name, each in (("constant_mse", SQUARED), ("constant_deviance", loss)):
-        mass = weight * exposure ** (2 - each.power)
+        counted = weight * (each.exposure_weight(offset) if each.power else 1.0)
+        mass = counted * exposure ** (2 - each.power)
         rate = _total(mass, y / exposure) / mass.sum() if mass.any() else 0.0
-        found[name] = mass.sum(), rate, _total(weight, _deviance_of(each, y, rate * exposure))
+        found[name] = mass.sum(), rate, _total(counted, _deviance_of(each, y, rate * exposure))
     return found
 
 

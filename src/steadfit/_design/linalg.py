@@ -80,3 +80,19 @@ def smallest(values: Floats, count: int) -> Integers:
 def reciprocal(values: Floats) -> Floats:
     """1 / values, and 0 where they are 0."""
     return np.divide(1.0, values, out=np.zeros_like(values), where=values != 0)
+
+
+def dense_columns(X: Matrix, columns: Integers) -> Floats:
+    """Read only: it may be a view."""
+    if len(columns) and (np.diff(columns) == 1).all():
+        part = X[:, columns[0] : columns[-1] + 1]
+    else:
+        part = X[:, columns]
+    return np.asarray(part.toarray() if sparse.issparse(part) else part, np.float64)
+
+
+def lottery(index: Integers) -> Floats:
+    """A number in [0, 1) for each row, evenly spread, and the same wherever the row is kept."""
+    mixed = (index.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return (mixed >> np.uint64(11)) / 2.0**53

@@ -12,6 +12,8 @@ from steadfit._types import Floats, Integers, Matrix
 
 # Below this share of the mean square, a variance has lost too many digits to cancellation.
 TRUSTED_VARIANCE = 1e-3
+# A column whose standard deviation is below this share of its mean varies by rounding alone.
+ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class _Partial(NamedTuple):
 def column_moments(rows: Dataset[Batch]) -> Moments:
     weight, mean, variance, n_stored = rows.reduce(_measure, _merge)
     scale = np.sqrt(variance)
+    scale[:-1][scale[:-1] <= ROUNDING * np.abs(mean[:-1])] = 0.0
     return Moments(weight, mean[:-1], scale[:-1], float(mean[-1]), float(scale[-1]), n_stored)
 
 

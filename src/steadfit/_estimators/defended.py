@@ -75,7 +75,11 @@ class DefendedEstimator(LinearEstimator):
         # Class weights add no evidence, so it is worked out before them.
         everywhere = with_norm(np.ones(training.encoding.width), self.norm, training.encoding)
         choose = auto_threat if radius == "auto" else noise_threat
-        threat = choose(training.straight.problem(self.fit_intercept), everywhere)
+        straight = training.straight.problem(self.fit_intercept)
+        threat = choose(straight, everywhere)
+        if radius == "auto" and training.encoding.curved:  # lines may see nothing in a U shape
+            most = noise_threat(straight, everywhere).radius
+            threat = threat.with_radius(np.minimum(threat.radius, most))
         threat = stated_threat(threat, {}, at_most=self.at_most)
         threat, training = self._trained_on(training, threat), self._weighted(training)
         if radius == "cv":

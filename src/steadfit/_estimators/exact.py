@@ -8,12 +8,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from steadfit._estimators.defended import DefendedEstimator
+from steadfit._fitting.no_optimum import refuse_unbounded
 from steadfit._fitting.parameters import check_choice, check_number
-from steadfit._fitting.rare_levels import note_rare_levels
+from steadfit._fitting.threats import is_chosen
 from steadfit._fitting.training import Training
 from steadfit._model.histograms import histograms
 from steadfit._model.model import Model
-from steadfit._solvers.auto import auto_alpha
+from steadfit._solvers.auto import LEAST_ALPHA, auto_alpha
+from steadfit._solvers.rare_values import per_row, rare_ridge
 from steadfit._solvers.routes import solve
 from steadfit._solvers.solution import Problem, Solution
 from steadfit._threat import LinfNorm, Threat
@@ -21,19 +23,17 @@ from steadfit.exceptions import InputError
 
 # Enough to tell which of several radii is best.
 ROUGH_TOL = 1e-5
-# A ridge up to this keeps a fit finite, but does not tame a rare category.
-SLIGHT_ALPHA = 1e-4
 
 
 class ExactEstimator(DefendedEstimator):
-    alpha: float | str
+    alpha: float | str | None
     tol: float
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         if isinstance(self.alpha, str):
             check_choice("alpha, unless a number,", self.alpha, ["auto"])
-        else:
+        elif self.alpha is not None:
             check_number("alpha", self.alpha)
         check_number("tol", self.tol, zero=False)
 
@@ -46,28 +46,43 @@ class ExactEstimator(DefendedEstimator):
 
     def _fit_under(self, training: Training, threat: Threat) -> Model:
         problem = self._problem(training, self.tol)
-        (solution,) = self._solutions(problem, [threat])
+        (solution,) = self._solutions(training, problem, [threat])
         self.duality_gap_, self.alpha_ = float(solution.gap), problem.alpha
         model = _model(training, solution, threat)
-        if self.alpha != "auto" and problem.alpha <= SLIGHT_ALPHA:
-            note_rare_levels(training.rows, model)
         return replace(model, histograms=histograms(training.rows, model.splines))
 
     def _fit_along(
         self, training: Training, threats: Sequence[Threat], *, rough: bool = False
     ) -> list[Model]:
         problem = self._problem(training, max(self.tol, ROUGH_TOL * rough))
-        solutions = solve(problem, threats) if rough else self._solutions(problem, threats)
+        solutions = (
+            solve(problem, threats) if rough else self._solutions(training, problem, threats)
+        )
         return [_model(training, *each) for each in zip(solutions, threats, strict=True)]
 
     def _problem(self, training: Training, tol: float) -> Problem:
         problem = training.problem(self.fit_intercept, float(tol))
-        if self.alpha != "auto":
+        if self.alpha == "auto":
+            alpha = auto_alpha(training.straight.problem(self.fit_intercept))
+        elif self.alpha is None:
+            alpha = LEAST_ALPHA if problem.loss.n_classes else 0.0
+        else:
             return replace(problem, alpha=float(self.alpha))
-        return replace(problem, alpha=auto_alpha(training.straight.problem(self.fit_intercept)))
+        # A squared error moves no weight beyond its own rows' errors, so it can stay plain.
+        asked = self.alpha == "auto" or is_chosen(self._stated_radius(training))
+        problem = replace(problem, alpha=alpha)
+        if (asked or problem.loss.link_name != "identity") and (rows := rare_ridge(problem)).any():
+            unit = per_row(training.straight.problem(self.fit_intercept))
+            return replace(problem, rare_ridge=unit * rows)
+        return problem
 
-    def _solutions(self, problem: Problem, threats: Sequence[Threat]) -> list[Solution]:
+    def _solutions(
+        self, training: Training, problem: Problem, threats: Sequence[Threat]
+    ) -> list[Solution]:
         solutions = solve(problem, threats)
+        if self.alpha == 0 and problem.loss.link_name != "identity":
+            least_held = _model(training, solutions[-1], threats[-1])
+            refuse_unbounded(training, least_held, self.fit_intercept, problem.tol)
         if not (gap := max(solution.gap for solution in solutions)) <= problem.tol:
             warnings.warn(
                 f"The proved gap stayed at {gap:.1e}, above tol={problem.tol:g}. Certificates "

@@ -37,8 +37,10 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
     curves : True to let each numeric column bend, or a list of those that may. An empty cell in
         such a column has a weight of its own.
     family : "gaussian", "poisson", "gamma", or a Tweedie power between 1 and 2. For all but the
-        first, the mean is exposure · exp(score).
-    alpha : the weight of the ridge penalty, or "auto" to pick it from the rows.
+        first, the mean is exposure · exp(score), and each rate weighs as its exposure.
+    alpha : the weight of the ridge penalty, or "auto" to pick it from the rows. By default it is 0.
+        Unless it is a number, a rare level or flag is also shrunk toward the average row; under
+        "gaussian", only if the radius or alpha is left to the fit.
     fit_intercept : whether b is fitted, or held at 0.
     tol : the relative duality gap to reach.
 
@@ -62,7 +64,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         schema: Any = None,
         curves: Any = False,
         family: str | float = "gaussian",
-        alpha: float | str = 0.0,
+        alpha: float | str | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-6,
     ) -> None:

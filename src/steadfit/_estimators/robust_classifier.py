@@ -26,7 +26,8 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
     radius, norm, at_most, bounds, schema, curves : as for `RobustRegressor`.
     threshold, pos_label : with two classes, `predict` says `pos_label` (by default `classes_[1]`)
         when its probability is above `threshold`. "balanced" is its share of the rows' weight.
-    alpha : the weight of the ridge penalty, or "auto". Separable classes need it to be above 0.
+    alpha : the weight of the ridge penalty, or "auto". By default it is 1e-4. Unless it is a
+        number, a rare level or flag is also shrunk toward the average row.
     fit_intercept : whether b is fitted, or held at 0.
     tol : the relative duality gap to reach.
     class_weight : a dict from class to a factor on its rows' weights, or "balanced" to give
@@ -51,7 +52,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
         curves: Any = False,
         threshold: float | str = 0.5,
         pos_label: Any = None,
-        alpha: float | str = 1e-4,
+        alpha: float | str | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-6,
         class_weight: Any = None,

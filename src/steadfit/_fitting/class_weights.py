@@ -1,7 +1,6 @@
 """From the argument `class_weight` to the rows' weights."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,7 @@ def with_class_weights(training: Training, class_weight: Any) -> Training:
         return training
     assert training.classes is not None
     factors = _factors(class_weight, training.classes.tolist(), training.class_totals)
-    rows = training.rows.derive(
-        lambda block: replace(block, weight=block.weight * factors[block.y.astype(np.int64)])
-    )
-    return training.with_rows(rows)
+    return training.reweighted(lambda batch: factors[batch.y.astype(np.int64)])
 
 
 def _factors(class_weight: Any, classes: list[Any], totals: Floats) -> Floats:

@@ -33,7 +33,8 @@ def total_losses(rows: Dataset[Batch], models: Sequence[Model]) -> tuple[Floats,
             attacked = loss.worse_end(y, scores - shifts, scores + shifts)
         else:
             attacked = scores + shifts[:, block.y.astype(np.int64)].swapaxes(0, 1)
-        return block.weight @ loss.value(y, scores), block.weight @ loss.value(y, attacked)
+        weight = block.weight * loss.exposure_weight(block.offset)
+        return weight @ loss.value(y, scores), weight @ loss.value(y, attacked)
 
     return rows.sum(measure)
 
@@ -49,7 +50,8 @@ def _losses(model: Model, batch: Batch) -> tuple[Any, Any]:
         for margins in case.margins(batch.y):
             attacked[margins.rows, margins.rival] += margins.fall
     clean = loss.value(batch.y, loss.squeeze(case.scores))
-    return batch.weight @ clean, batch.weight @ loss.value(batch.y, attacked)
+    weight = batch.weight * loss.exposure_weight(batch.offset)
+    return weight @ clean, weight @ loss.value(batch.y, attacked)
 
 
 def _shifts(model: Model) -> float | list[list[float]]:

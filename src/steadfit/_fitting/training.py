@@ -1,7 +1,7 @@
 """From a user's X, y and weights to the rows of a fit that is not private."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from steadfit._data.limits import clipped
 from steadfit._data.pieces import Piece, Pieces
 from steadfit._data.schema import Schema, stated_codes
 from steadfit._data.target import Target
+from steadfit._design.evidence import Evidence, Factor, as_observations, reweighted
 from steadfit._design.moments import Moments, class_totals, column_moments
 from steadfit._fitting.columns import curved_columns
 from steadfit._fitting.folds import Fold, Groups, group_keys
@@ -27,7 +28,7 @@ from steadfit._losses import Loss
 from steadfit._model.captions import captions_of
 from steadfit._model.labelled import labelled_rows, offsets_of, weights_of
 from steadfit._model.model import Model, loss_for
-from steadfit._names import listed, locate
+from steadfit._names import locate
 from steadfit._notes import collecting, note
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.interval.knots import bendable
@@ -56,6 +57,7 @@ class Training:
     schema: Schema | None
     exposure: str | None  # the name of its column
     grouped: bool
+    evidence: Evidence = field(default_factory=Evidence, kw_only=True)
     has_exposure: bool
 
     @classmethod
@@ -88,7 +90,10 @@ class Training:
         loss = loss or loss_for(classes)
         limits = resolve_limits(bounds, encoding, schema_limits(schema, encoding))
 
+        stated = _stated_fills(schema, encoding)
+
         def read(encoding: Encoding) -> Dataset[Batch]:
+            encoding = replace(encoding, curved=tuple(sorted({*encoding.curved} - {*stated})))
             rows = pieces.rows(partial(_encode, encoding, loss, classes, limits), encoding.width)
             if not rows.n_rows:
                 raise _no_rows(target)
@@ -100,8 +105,7 @@ class Training:
             encode = partial(_encode, encoding, loss, classes, None)
             whole = pieces.rows(encode, encoding.width) if _clips(encoding, limits) else rows
         refuse_undeclared_codes(whole, encoding, target, limits)
-        if schema:
-            _note_unused_fills(schema, encoding)
+        rows, evidence = (rows, Evidence()) if first.weight is None else as_observations(rows)
         if loss.link_name == "log" and _lacks_an_outcome(rows, loss):
             raise InputError(
                 f"{target.title} is 0 in every row, so it has no rate to fit. Add rows with a "
@@ -114,15 +118,21 @@ class Training:
             raise _too_large()
         name = getattr(first.exposure, "name", None)
         about = limits, schema, name if isinstance(name, str) else None, first.group is not None
-        return cls(
-            rows, moments, loss, encoding, target.name, classes, *about, first.exposure is not None
-        )
+        fields = rows, moments, loss, encoding, target.name, classes, *about
+        return cls(*fields, first.exposure is not None, evidence=evidence)
 
     def problem(self, fit_intercept: bool, tol: float = 1e-6) -> Problem:
-        curved = self.encoding.curved
-        return Problem(self.rows, self.moments, self.loss, 0.0, fit_intercept, tol, curved=curved)
+        loss, fitted = self.loss, self
+        if self.has_exposure and loss.power > 1:
+            fitted = self.reweighted(lambda batch: np.asarray(loss.exposure_weight(batch.offset)))
+        options = fit_intercept, tol, self.encoding.curved, fitted.evidence
+        return Problem(fitted.rows, fitted.moments, loss, 0.0, *options)
 
     def model(self, coef: Floats, intercept: Floats | float, threat: Threat, **more: Any) -> Model:
+        fills = _stated_fills(self.schema, self.encoding)
+        for column in fills.keys() & more.get("splines", {}).keys():
+            spline = more["splines"][column]
+            more["splines"][column] = replace(spline, missing=spline(np.array(fills[column])))
         return Model(
             self.loss,
             replace(self.encoding, curved=()),
@@ -163,6 +173,10 @@ class Training:
         rows = fold.outside(self.rows)
         return None if _lacks_an_outcome(rows, self.loss) else self.with_rows(rows)
 
+    def reweighted(self, factor: Factor) -> "Training":
+        rows, evidence = reweighted(self.rows, self.evidence, factor)
+        return replace(self.with_rows(rows), evidence=evidence)
+
     def with_rows(self, rows: Dataset[Batch]) -> "Training":
         return replace(self, rows=rows, moments=_moments(rows, self.encoding))
 
@@ -201,14 +215,13 @@ def _with_curves(
     return rows, encoding
 
 
-def _note_unused_fills(schema: Schema, encoding: Encoding) -> None:
+def _stated_fills(schema: Schema | None, encoding: Encoding) -> dict[int, float]:
+    """By encoded column, what an empty number stands for by the schema, under a curve too."""
+    if schema is None or encoding.fill is None:
+        return {}
     filled = [name for name, column in schema.columns.items() if column.missing is not None]
-    bent = [encoding.features[at] for at in encoding.curved]
-    if names := [bent[at] for at in locate(filled, bent) if at is not None]:
-        note(
-            f"Under a curve an empty cell has a weight of its own, so the schema's `missing` is "
-            f"not used for {listed(names)}. To use it, fill the cells, or ask for no curve there."
-        )
+    places = locate(filled, encoding.features)
+    return {at: float(encoding.fill[at]) for at in places if at is not None}
 
 
 def _clips(encoding: Encoding, limits: Floats | None) -> bool:

@@ -68,6 +68,10 @@ class Loss(ABC):
         """The loss itself for a numeric target, and twice the log loss."""
         return self.value(y, score) * (2 if self.n_classes else 1)
 
+    def exposure_weight(self, offset: Floats | None) -> Floats | float:
+        """The factor that makes the loss of a total that of its rate, weighted by the exposure."""
+        return 1.0 if offset is None else np.exp((self.power - 1) * offset)
+
     @abstractmethod
     def constant_sums(self, y: Floats, weight: Floats, offset: Floats | None = None) -> Floats:
         """What `best_constant` needs to know of some rows. It adds up over batches."""

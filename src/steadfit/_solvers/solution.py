@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from steadfit._design.evidence import Evidence
 from steadfit._design.moments import Moments
 from steadfit._design.spline import Spline
 from steadfit._losses import Loss
@@ -13,7 +14,7 @@ from steadfit._types import Floats
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise the weighted mean of the rows' worst-case loss + alpha/2·‖coef·scale‖².
+    """Minimise the weighted mean of the rows' worst-case loss + Σ ridge·coef² / 2.
 
     `tol` is the relative duality gap to reach. Every class must have weight.
     """
@@ -25,6 +26,13 @@ class Problem:
     fit_intercept: bool = True
     tol: float = 1e-6
     curved: tuple[int, ...] = ()  # the columns that bend; only these may hold NaN
+    evidence: Evidence = field(default_factory=Evidence)
+    # By column, on top of alpha's. For one that bends, it is on the weight of an empty cell.
+    rare_ridge: Floats | float = 0.0
+
+    @property
+    def ridge(self) -> Floats:
+        return self.alpha * self.moments.scale**2 + self.rare_ridge
 
 
 class Route(StrEnum):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._design.centred import CentredBlock, CentredRows
+from steadfit._design.evidence import Evidence
 from steadfit._design.gram import Gram
 from steadfit._design.linalg import reciprocal
 from steadfit._losses import Loss
@@ -36,7 +37,7 @@ class TunedRidge(NamedTuple):
     unexplained: float  # the share of the residuals' variance that is left on new rows
     mean_slope: Floats  # the mean absolute slope of the loss at the constant, for each score
     curvature: float  # the mean second derivative there
-    size: float  # how many observations; a row of weight 2 counts as two
+    size: float  # how many observations
     spread: Floats
 
 
@@ -62,7 +63,8 @@ def tuned_ridge(problem: Problem, slack: float = 0.0) -> TunedRidge:
     scores = np.where(spare > 0.05, residual / np.maximum(spare, 0.05) ** 2, np.inf)
     exact = min(rows.n_rows, rows.n_columns) <= LARGEST_MATRIX
     if exact and rows.n_rows * (along.size + len(PENALTIES)) <= FEW_CELLS:
-        errors = _left_out_errors(rows, residuals, vectors * inverse[:, None], along, gains)
+        directions = vectors * inverse[:, None]
+        errors = _left_out_errors(rows, problem.evidence, residuals, directions, along, gains)
         scores = np.where(spare > 0.05, np.maximum(errors / (variance or 1.0), 1e-12), np.inf)
     best = int(np.argmax(scores <= scores.min() * (1 + 1e-9 + slack)))
     weights, unexplained = (along * gains[best]) @ vectors.T, min(scores[best], 1.0)
@@ -89,13 +91,20 @@ def _sums(
 
 
 def _left_out_errors(
-    rows: CentredRows, residuals: Residuals, directions: Floats, along: Floats, gains: Floats
+    rows: CentredRows,
+    evidence: Evidence,
+    residuals: Residuals,
+    directions: Floats,
+    along: Floats,
+    gains: Floats,
 ) -> Floats:
     """For each penalty, the mean squared error on a row that the fit has not seen."""
-    most_share = 1 / rows.moments.total_weight  # of a row of weight 2, one copy is left out
+    total = rows.moments.total_weight
 
     def measure(block: CentredBlock) -> Floats:
         inputs = block.predict(np.pad(directions, ((0, 1), (0, 0))))
+        # Of a row that counts as two, one copy is left out.
+        most_share = evidence.factor(block) / total if evidence.counted else 1.0
         spare = 1 - (gains @ inputs.T**2 + block.one) * np.minimum(block.weight, most_share)
         errors = sum(
             (residual - (gains * weights) @ inputs.T) ** 2

@@ -10,17 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from steadfit._design.linalg import dense_columns, lottery
 from steadfit._rows import Batch
 from steadfit._solvers.interval.attacked import Attacked
 from steadfit._solvers.interval.features import Features
-from steadfit._solvers.interval.operators import (
-    Operator,
-    Ramped,
-    Repeated,
-    Stored,
-    dense_columns,
-    lottery,
-)
+from steadfit._solvers.interval.operators import Operator, Ramped, Repeated, Stored
 from steadfit._threat import CellSets
 from steadfit._types import Floats, Integers, Matrix
 
@@ -238,10 +232,14 @@ class Block:
         if len(places):
             empty = np.isnan(raw[:, places]).astype(np.float64)
             self._add(empty, at, features)
-            if (fillable := sets.unlimited[places]).any():
+            if (fillable := sets.unlimited[places] * 1.0).any():
+                # Under "any", a gap may be filled and any cell may be emptied.
                 self.owner[at] = filled = places + (cells.start if cells else 0)
-                lost = Stored(empty * fillable)
-                self.summands.append(Summand(lost, at, -0.5, 0.5, filled if cells else None))
+                shares = filled if cells else None
+                self.summands += [
+                    Summand(Stored(empty * fillable), at, -1, 0, shares),
+                    Summand(Repeated(fillable), at, 0.5, 0.5, shares),
+                ]
 
 
 def split(batch: Batch, features: Features, *, threatened: bool) -> list[Block]:

@@ -9,6 +9,7 @@ from steadfit._design.centred import check_dense_size
 from steadfit._design.contrasts import Contrasts
 from steadfit._design.spline import Spline
 from steadfit._solvers.interval.knots import Bend
+from steadfit._solvers.rare_values import LONE_RIDGE
 from steadfit._solvers.solution import Problem
 from steadfit._threat import Threat
 from steadfit._types import Floats, Integers
@@ -36,7 +37,7 @@ class Scales:
     constant: Floats
     loss: float
     curvature: float  # the loss's mean second derivative
-    n_rows: float  # a row of weight 2 counts as two, but none counts as less than one
+    n_rows: float  # how many observations
     total_weight: float
 
 
@@ -84,7 +85,7 @@ class Features:
         self.ridge = np.zeros((self.width, self.width))
         for span in self.lines:
             at = np.arange(self.width)[span.features]
-            self.ridge[at, at] = problem.alpha * moments.scale[span.columns] ** 2
+            self.ridge[at, at] = problem.ridge[span.columns]
         for span in (self.still, self.moving, self.sparse):
             self.size[span.features] = np.where(size > 0, size, 1.0)[span.columns]
         for span in (self.still, self.moving):
@@ -132,6 +133,7 @@ class Features:
         # A numeric target's loss has units, which its curvature carries over to the ridge.
         per_row = (1.0 if problem.loss.n_classes else scales.curvature) / scales.n_rows
         stiffness, empty = BEND_ROWS * per_row, self.empty.features.start
+        rare = np.broadcast_to(problem.rare_ridge, len(problem.ridge))
         for bend, at in zip(self.bends, self.pieces, strict=True):
             self.centre[at] = bend.mean if self.fit_intercept else bend.ramps(np.zeros(1))[0]
             self.size[at] = np.where(bend.scale > 1e-7, bend.scale, 1.0)
@@ -140,10 +142,16 @@ class Features:
             ridge = (stiffness + problem.alpha) * np.eye(len(line))
             ridge -= stiffness * FREE_LINE * np.outer(line, line)
             self.ridge[at, at] = ridge * np.outer(bend.scale, bend.scale)
+            # Standardising spares a curve that only a few rows climb, so it gets their ridge.
+            lone = LONE_RIDGE * min(problem.loss.n_scores, 2) * per_row * bend.is_thin
+            self.ridge[at, at] += (
+                lone * (np.ptp(bend.knots) / np.diff(bend.knots)) * np.eye(len(line))
+            )
             if bend.empty:
                 variance = bend.empty * (1 - bend.empty)
-                # One row's worth more, so that a lone empty cell is not fitted exactly.
-                self.ridge[empty, empty] = (stiffness + problem.alpha) * variance + per_row
+                # At least one row's worth more, so that a lone empty cell is not fitted exactly.
+                lone = max(per_row, rare[bend.column])
+                self.ridge[empty, empty] = (stiffness + problem.alpha) * variance + lone
                 self.size[empty] = np.sqrt(bend.empty)
                 empty += 1
 

@@ -20,7 +20,7 @@ def fit_intervals(problem: Problem, threats: Sequence[Threat]) -> list[Solution]
     scales, curved = _scales(problem), np.array(sorted(problem.curved), np.int64)
     n_lines = 1 + problem.rows.n_columns - len(curved)
     room = MOST_UNKNOWNS // max(problem.loss.n_classes - 1, 1) - n_lines
-    bends = place_knots(problem.rows, curved, threats[0].sets.limits, scales.n_rows, room)
+    bends = place_knots(problem, curved, threats[0].sets.limits, scales.n_rows, room)
     solutions: list[Solution] = []
     proved: Proved | None = None
     for threat in threats:

@@ -14,22 +14,6 @@ from steadfit._design.linalg import weighted_sum
 from steadfit._types import Floats, Integers, Matrix
 
 
-def dense_columns(X: Matrix, columns: Integers) -> Floats:
-    """Read only: it may be a view."""
-    if len(columns) and (np.diff(columns) == 1).all():
-        part = X[:, columns[0] : columns[-1] + 1]
-    else:
-        part = X[:, columns]
-    return np.asarray(part.toarray() if sparse.issparse(part) else part, np.float64)
-
-
-def lottery(index: Integers) -> Floats:
-    """A number in [0, 1) for each row, evenly spread, and the same wherever the row is kept."""
-    mixed = (index.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(11)) / 2.0**53
-
-
 def locate(cells: Floats, knots: Floats) -> tuple[Integers, Floats]:
     """Each cell's piece, and the fraction of that piece below it. An empty cell gets 0 and 0."""
     cells = np.fmin(np.fmax(cells, knots[0]), knots[-1])

@@ -20,7 +20,7 @@ LEAST_COST, LARGEST_COST = 1e-30, 1e30
 class Coordinates:
     """A point x is the rows of weights, each ending with its intercept, and then the shifts."""
 
-    def __init__(self, rows: CentredRows, threat: Threat, n_classes: int, alpha: float) -> None:
+    def __init__(self, rows: CentredRows, threat: Threat, n_classes: int, ridge: Floats) -> None:
         self.contrasts, self.threat = Contrasts(n_classes), threat
         spread, radius = rows.spread, np.append(threat.radius, 0.0)
         if threat.matrix is not None:  # a weight on a constant column can then offset others' risk
@@ -31,8 +31,8 @@ class Coordinates:
         self.from_raw, self.to_raw = spread, self.live / np.where(self.live, spread, 1.0)
         self.magnitude = np.maximum(rows.magnitude * self.to_raw, 1.0)
         # Nothing else acts on a column that is not live, so any penalty holds its weights at 0.
-        penalised = np.append(rows.moments.scale, 0.0) * self.to_raw
-        self.ridge = np.where(self.live, alpha * penalised**2, 1e-8)
+        penalised = np.sqrt(np.append(ridge, 0.0)) * self.to_raw
+        self.ridge = np.where(self.live, penalised**2, 1e-8)
         self.all_penalised = bool(self.ridge[:-1].all())
         self.shape = (self.contrasts.n_free, len(spread))
         self.n_weights = self.shape[0] * self.shape[1]

@@ -28,7 +28,7 @@ class LogisticObjective:
         self.rows = CentredRows(
             problem.rows, problem.moments, fit_intercept=problem.fit_intercept, centre_y=False
         )
-        self.space = Coordinates(self.rows, threat, problem.loss.n_classes, problem.alpha)
+        self.space = Coordinates(self.rows, threat, problem.loss.n_classes, problem.ridge)
         self._loss, self.as_matrix = problem.loss, as_matrix
 
     def start(self, solution: Solution | None) -> Floats:

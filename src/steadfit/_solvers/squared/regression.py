@@ -49,7 +49,7 @@ def fit_path(problem: Problem, threats: Iterable[Threat], router: Router) -> lis
     if centred.y_spread and not 1 / EXTREME < centred.y_spread < EXTREME:
         return _rescaled(problem, threats, router, 2.0 ** round(np.log2(centred.y_spread)))
     gram, tol = Gram(centred), problem.tol
-    ridge = np.append(problem.alpha / 2 * problem.moments.scale**2, 0.0)
+    ridge = np.append(problem.ridge / 2, 0.0)
 
     def prove(threats: Iterable[Threat], floor: float) -> Iterator[Proof]:
         pairs = [(_without_negligible_radii(t, centred.spread[:-1], floor), t) for t in threats]
