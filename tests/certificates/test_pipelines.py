@@ -186,8 +186,8 @@ def test_what_is_not_additive_is_refused(model, y, cause):
         certify(model.fit(X, y), X, y, {"age": 1})
 
 
-def test_a_late_label_that_the_pipeline_reads_otherwise_is_refused():
+def test_a_late_label_counts_as_the_pipeline_counts_it():
     model = coded(lm.Ridge(), OneHotEncoder(handle_unknown="ignore")).fit(X, COST)
     rows = pd.concat([X, X, X[:1].assign(job="Farmer")], ignore_index=True)
-    with pytest.raises(InputError, match="letter case"):
-        certify(model, rows, np.ones(len(rows)), {"age": 1})
+    found = certify(model, rows, np.ones(len(rows)), {"age": 1})
+    assert found.clean_mse == pytest.approx(np.mean((model.predict(rows) - 1) ** 2), rel=1e-12)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -25,6 +25,9 @@ from steadfit._numbers import rounded
 from steadfit._report.wording import describe_threat
 from steadfit._threat import Threat
 from steadfit.exceptions import InputError
+
+if TYPE_CHECKING:
+    from steadfit._api.foreign import Reading
 
 
 def certify(
@@ -48,9 +51,10 @@ def certify(
     `RobustClassifier`, and each defaults to the model's own. Rounding errors and ties count
     against the model. A certificate is not private.
     """
-    fitted, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
-    threat = model_threat(fitted, radius, norm, at_most, bounds)
-    return certified(deciding(fitted, pieces, threshold, pos_label), pieces, threat)
+    reading, given = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
+    threat = model_threat(reading.model, radius, norm, at_most, bounds)
+    pieces = reading.checked(given, threat)
+    return certified(deciding(reading.model, pieces, threshold, pos_label), pieces, threat)
 
 
 def attack(
@@ -72,11 +76,11 @@ def attack(
     The arguments are those of `certify`, whose bound these rows attain. Rows that have no target
     are not moved. An empty cell comes back filled only if the attack moves it.
     """
-    fitted, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
-    threat = model_threat(fitted, radius, norm, at_most, bounds)
-    fitted = deciding(fitted, None, threshold, pos_label)
-    check_rows(fitted, pieces, threat)
-    attacked, *others = pieces.map(partial(attack_piece, fitted, threat))
+    reading, given = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
+    threat = model_threat(reading.model, radius, norm, at_most, bounds)
+    pieces = reading.checked(given, threat)
+    check_rows(deciding(reading.model, None, threshold, pos_label), pieces, threat)
+    attacked, *others = given.map(partial(reading.attacked, threat))
     if isinstance(attacked, np.ndarray) and others:
         return np.concatenate([attacked, *others])
     if others:
@@ -148,14 +152,14 @@ def deciding(model: Model, pieces: Pieces | None, threshold: Any, pos_label: Any
     return redecided(model, threshold, pos_label, share)
 
 
-def read_model(model: Any, X: Any, y: Any, radius: Any, **parts: Any) -> tuple[Model, Pieces]:
+def read_model(model: Any, X: Any, y: Any, radius: Any, **parts: Any) -> tuple["Reading", Pieces]:
     # A saved model is certified without this, which imports scikit-learn.
     from steadfit._api.foreign import read_any
 
-    fitted, pieces, ours = read_any(model, X, y, **parts)
-    if radius is None and not ours:
+    reading, pieces = read_any(model, X, y, **parts)
+    if radius is None and not reading.has_threat:
         raise InputError(
             "A scikit-learn model or pipeline has no threat of its own. Pass a radius, in the "
             "units of X."
         )
-    return fitted, pieces
+    return reading, pieces

@@ -49,7 +49,8 @@ def report(
     if (X is None) != (y is None) or isinstance(X, str | os.PathLike):
         raise InputError('Pass both X and y, or neither. A file\'s name goes in path="...".')
     if X is not None:
-        fitted, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
+        reading, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
+        fitted = reading.model
     elif hasattr(model, "_as_model"):
         fitted, pieces = model._as_model(), None
     else:
@@ -61,6 +62,7 @@ def report(
         note("A private model's report shows no score on rows. Use holdout=, or certify.")
     threat, evidence = model_threat(fitted, radius, norm, at_most, bounds), None
     if pieces and not fitted.privacy:
+        pieces = reading.checked(pieces, threat)
         fitted = deciding(fitted, pieces, threshold, pos_label)
         found = certified(fitted, pieces, threat)
         verdicts = judge(conditions, found, stated=is_stated(fitted, threat, radius))

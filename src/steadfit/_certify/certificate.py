@@ -163,6 +163,7 @@ class ClassificationCertificate(Certificate):
     certified_recall: float | None = None
     clean_specificity: float | None = None
     certified_specificity: float | None = None
+    cutoff: float | None = None  # in place of `threshold`, if the model decides on its score
 
     @property
     def worst_case_loss(self) -> float:
@@ -174,7 +175,7 @@ class ClassificationCertificate(Certificate):
             return ""
         better = self.clean_accuracy > bar, self.certified_accuracy > bar
         caution = _caution("is no more accurate", "always saying the commonest class", *better)
-        if caution and self.threshold not in (None, 0.5):
+        if caution and (self.cutoff or self.threshold not in (None, 0.5)):
             return f"{caution} At this threshold, judge it by recall and specificity."
         return caution
 
@@ -184,11 +185,10 @@ class ClassificationCertificate(Certificate):
         if (bar := self.constant_accuracy) is not None:
             shown = {self.clean_accuracy: clean, self.certified_accuracy: certified}
             lines.append(("Constant's accuracy", shown.get(bar, percentages(bar, 0)[0])))
-        if self.threshold is not None:
-            label = printable(repr(self.pos_label))
-            lines.append(
-                ("Positive class", f"{label}, above a probability of {rounded(self.threshold)}")
-            )
+        for scale, least in ("probability", self.threshold), ("score", self.cutoff):
+            if least is not None:
+                label = printable(repr(self.pos_label))
+                lines.append(("Positive class", f"{label}, above a {scale} of {rounded(least)}"))
         return [
             *lines,
             *_pair("Recall", self.clean_recall, self.certified_recall, up=False, share=True),

@@ -46,6 +46,7 @@ def learn_encoding(digest: Digest, schema: Schema | None = None) -> Encoding:
         if isinstance(column, Text):
             counts = digest.labels[at] or Labels()
             fills.append(_shares(column, counts))
+            columns[at] = digest.with_spellings(at, column)
             complete = not counts[None] and column.missing is None
             extents += [(0, 1) if complete else NO_EXTENT] * len(column.categories)
         elif isinstance(column, Number) and identifiers.numbers_the_rows(

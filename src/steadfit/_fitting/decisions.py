@@ -57,4 +57,11 @@ def redecided(model: Model, threshold: Any, pos_label: Any, share: Callable[[int
     if threshold is None:
         same = fields["positive"] == model.positive
         fields["threshold"] = model.threshold if same else 1 - model.threshold
+    elif model.log_odds:
+        fields["score_cutoff"] = None
+    elif fields:
+        raise InputError(
+            "threshold is a probability, but this model's score is no log-odds. Leave it out, or "
+            'wrap the model in FixedThresholdClassifier(response_method="decision_function").'
+        )
     return replace(model, **fields)

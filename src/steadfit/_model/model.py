@@ -69,6 +69,9 @@ class Model:
     # Of two classes, that at `positive` is predicted if its probability is above `threshold`.
     threshold: float = 0.5
     positive: int = 1
+    # Another library's classifier may decide on its score, which need not be log-odds.
+    log_odds: bool = True
+    score_cutoff: float | None = None  # in place of `threshold`
     exposure: str | None = None  # the name of its column
     has_exposure: bool = False  # whether the fit had one, named or not
     sums: Sums | None = None  # over the training rows
@@ -79,7 +82,18 @@ class Model:
     @property
     def cutoff(self) -> float:
         """The score at which the prediction turns from the first class to the second."""
+        if self.score_cutoff is not None:
+            return self.score_cutoff
         return float(logit(self.threshold)) * (1 if self.positive else -1) + 0.0
+
+    @property
+    def positive_cutoff(self) -> float:
+        """The same on the positive class's own score, without the hair by which 0 wins a tie."""
+        return round(self.cutoff if self.positive else -self.cutoff, 300) + 0.0
+
+    @property
+    def score_name(self) -> str:
+        return "log-odds" if self.log_odds else "score"
 
     @property
     def needs_exposure(self) -> bool:

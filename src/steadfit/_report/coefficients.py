@@ -69,12 +69,14 @@ def meaning(model: Model) -> str:
     if model.loss.link_name == "log":
         per = f" per unit of {model.exposure!r}" if model.exposure else ""
         return f"the logarithm of the mean{per}"
-    return f"the log-odds of {classes[1]!r}" if classes else "the prediction"
+    return f"the {model.score_name} of {classes[1]!r}" if classes else "the prediction"
 
 
 def decision(model: Model) -> str:
     """The rule by which a model of two classes decides."""
     positive, chance = class_names(model)[model.positive], rounded(model.threshold)
+    if model.score_cutoff is not None:
+        return f"It predicts {positive!r} if its score is above {rounded(model.positive_cutoff)}."
     return f"It predicts {positive!r} if its probability is above {chance}."
 
 

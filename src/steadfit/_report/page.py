@@ -155,7 +155,8 @@ def _measured(model: Model, evidence: Evidence) -> dict[str, Any]:
     found, trial = evidence.certificate, evidence.ours
     two = pictures.has_two_classes(trial)
     if two:
-        charts = [pictures.roc(evidence), pictures.calibration(trial)]
+        charts = [pictures.roc(evidence)]
+        charts += [pictures.calibration(trial)] if model.log_odds else []
     else:
         charts = [] if model.loss.n_classes else pictures.fit_and_residuals(trial)
     return {

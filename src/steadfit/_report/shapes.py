@@ -76,7 +76,7 @@ def curve_charts(model: Model, threat: Threat) -> list[Chart]:
 def _log_odds(model: Model) -> str:
     """What the score of two classes is; else nothing."""
     classes = class_names(model)
-    return f"log-odds of {classes[1]!r}" if len(classes) == 2 else ""
+    return f"{model.score_name} of {classes[1]!r}" if len(classes) == 2 else ""
 
 
 def effect_bars(model: Model, most: int) -> list[Bars]:

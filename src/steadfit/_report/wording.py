@@ -49,6 +49,7 @@ def for_positive(model: Model) -> Model:
         model,
         classes=model.classes[::-1],
         positive=1,
+        score_cutoff=model.score_cutoff and -model.score_cutoff,
         coef=0.0 - model.coef,
         intercept=0.0 - model.intercept,
         splines={
@@ -160,7 +161,9 @@ def moved_by(model: Model, shift: float) -> str:
     else:
         units = "" if model.loss.n_classes else units_of(model, model.target)
         extent = f"by more than {rounded(shift, up=True)} {units}".rstrip()
-    moved = "a prediction" if model.classes is None else "the log-odds between two classes"
+    moved = (
+        "a prediction" if model.classes is None else f"the {model.score_name} between two classes"
+    )
     return f"{'1 plus ' * getattr(model.loss, 'plus_one', False)}{moved} {extent}"
 
 

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import softmax
 from sklearn.base import is_classifier, is_regressor
 from sklearn.linear_model import GammaRegressor, PoissonRegressor, TweedieRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 
-from steadfit._api.foreign.steps import refusal, steps_of
+from steadfit._api.foreign.steps import refusal
 from steadfit._losses import Gamma, Loss, Poisson, Squared, class_loss, family_loss
+from steadfit._model.model import Model, per_class
 from steadfit._types import Floats
+from steadfit.exceptions import InputError
 
 
 @dataclass(frozen=True)
@@ -67,29 +69,33 @@ def loss_after(loss: Loss, transformed_target: Any) -> Loss:
     return SquaredAfterLog(plus_one=inverse is np.expm1)
 
 
-def reads_probabilities(chooser: Any) -> bool:
-    """Whether a threshold classifier's threshold is on `predict_proba`."""
-    return chooser.response_method != "decision_function" and hasattr(chooser, "predict_proba")
+def gives_log_odds(head: Any, coef: Floats) -> bool:
+    """Whether a classifier's probabilities are the softmax of its scores, from -8 to 8."""
+    if not hasattr(head, "predict_proba"):
+        return False
+    steps = np.linspace(-8, 8, 9)[:, None] - np.ravel(head.intercept_)[0]
+    features = steps * coef[0] / (coef[0] @ coef[0] or 1)
+    scores = per_class(head.decision_function(features).reshape(len(steps), -1), axis=1)
+    return np.allclose(head.predict_proba(features), softmax(scores, axis=1), rtol=0, atol=1e-5)
 
 
-def decision_of(chooser: Any, classes: list[Any], row: Any) -> dict[str, Any]:
-    """The threshold, as a probability, and the positive class. `row` is one that it can read."""
-    fixed, probable = isinstance(chooser, FixedThresholdClassifier), reads_probabilities(chooser)
-    given = chooser.threshold if fixed else chooser.best_threshold_
-    threshold = 0.5 if given == "auto" else float(given if probable else expit(given))
+def decision_of(chooser: Any, model: Model, row: Any) -> dict[str, Any]:
+    """The fields of the model that decides as `chooser` does. `row` is one that it can read."""
+    assert model.classes is not None
+    name = "threshold" if isinstance(chooser, FixedThresholdClassifier) else "best_threshold_"
+    given, eager = getattr(chooser, name), copy.copy(chooser)
+    setattr(eager, name, -np.inf)  # so it says the positive class, which only its scorer may know
+    positive = model.classes.tolist().index(eager.predict(row)[0])
+    if chooser.response_method == "decision_function" or not hasattr(chooser, "predict_proba"):
+        below = float(np.nextafter(0.0 if given == "auto" else float(given), -np.inf))  # a tie wins
+        cutoff = below if positive else -below
+        return {"positive": positive, "threshold": 0.5, "score_cutoff": cutoff}
+    if not model.log_odds:
+        raise InputError(
+            f"{type(chooser).__name__} cannot be certified: its threshold is on probabilities that "
+            'are not the logistic function of the score. Use response_method="decision_function".'
+        )
+    threshold = 0.5 if given == "auto" else float(given)
     if not 0 < threshold < 1:
         raise refusal(chooser, "with its threshold, it always says the same class")
-    if fixed:
-        positive = 1 if chooser.pos_label is None else classes.index(chooser.pos_label)
-    else:
-        positive = _tuned_class(chooser, threshold, classes, row)
-    return {"threshold": threshold, "positive": positive}
-
-
-def _tuned_class(chooser: Any, threshold: float, classes: list[Any], row: Any) -> int:
-    """Only its scorer knows. A score of 0 is positive just if the threshold is below a half."""
-    blind = copy.deepcopy(chooser)
-    head = steps_of(blind)[-2]
-    head.coef_, head.intercept_ = 0 * head.coef_, 0 * head.intercept_
-    said = classes.index(blind.predict(row)[0])
-    return said if threshold <= 0.5 else 1 - said
+    return {"positive": positive, "threshold": threshold, "score_cutoff": None}

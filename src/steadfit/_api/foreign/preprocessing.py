@@ -1,6 +1,7 @@
 """What a pipeline's transformers make of each input column."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,18 @@ from steadfit._types import Floats, Integers, Mask
 ENCODERS = preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder
 CODED = -1  # the source of a feature that an encoder made
 
-# The categories of each input column that an encoder reads.
-Factors = dict[int, list[Any]]
+
+@dataclass(frozen=True)
+class Labels:
+    """By input column: an encoder's categories, and the words that imputers take for empty."""
+
+    known: dict[int, list[Any]] = field(default_factory=dict)
+    marks: dict[int, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Transformed:
-    """Each is slope·clip(x[source], low, high) + offset, where an empty x stands for `fill`."""
+    """Each is slope·clip(x[source], low, high) + offset; for an empty x, slope·fill + offset."""
 
     source: Integers
     slope: Floats
@@ -47,21 +53,25 @@ class Transformed:
             bulk=slope * self.bulk + np.abs(offset),
         )
         low, high = (after.raw(limit) for limit in limits)
-        return replace(after, low=np.clip(self.low, low, high), high=np.clip(self.high, low, high))
+        ends = {name: np.clip(getattr(self, name), low, high) for name in ("low", "high", "fill")}
+        return replace(after, **ends)
+
+    def filled(self, values: Floats) -> "Transformed":
+        return replace(self, fill=np.where(np.isnan(self.fill), self.raw(values), self.fill))
 
     def raw(self, values: Any) -> Floats:
         return (values - self.offset) / self.slope
 
 
-def transformed(features: Transformed, steps: list[Any], factors: Factors) -> Transformed:
-    """The features after these steps, which add to `factors`. Refuses any that mixes columns."""
+def transformed(features: Transformed, steps: list[Any], labels: Labels) -> Transformed:
+    """The features after these steps, which add to `labels`. Refuses any that mixes columns."""
     for step in steps:
         if isinstance(step, ColumnTransformer):
-            features = _by_column(features, step, factors)
+            features = _by_column(features, step, labels)
         elif isinstance(step, ENCODERS):
-            features = _coded(features, step, factors)
+            features = _coded(features, step, labels)
         elif isinstance(step, SimpleImputer):
-            features = _imputed(features, step)
+            features = _imputed(features, step, labels)
         elif isinstance(step, SelectorMixin):
             features = features.take(step.get_support())
         elif not (isinstance(step, preprocessing.FunctionTransformer) and step.func is None):
@@ -69,12 +79,12 @@ def transformed(features: Transformed, steps: list[Any], factors: Factors) -> Tr
     return features
 
 
-def _by_column(features: Transformed, step: Any, factors: Factors) -> Transformed:
+def _by_column(features: Transformed, step: Any, labels: Labels) -> Transformed:
     names, parts = list(getattr(step, "feature_names_in_", ())), []
     for name, transformer, key in step.transformers_:
         columns = np.arange(len(features.source))[_positions(key, names)]
         if len(columns) and transformer != "drop":
-            part = transformed(features.take(columns), steps_of(transformer), factors)
+            part = transformed(features.take(columns), steps_of(transformer), labels)
             if not (weight := (step.transformer_weights or {}).get(name, 1.0)) > 0:
                 raise refusal(step, "one of its weights is not positive")
             parts.append(part.scaled(weight, 0.0))
@@ -92,25 +102,26 @@ def _positions(key: Any, names: list[str]) -> Any:
     return slice(start, stop, key.step)
 
 
-def _coded(features: Transformed, encoder: Any, factors: Factors) -> Transformed:
+def _coded(features: Transformed, encoder: Any, labels: Labels) -> Transformed:
     sources = features.source.tolist()
     if CODED in sources or features.offset.any() or (features.slope != 1).any():
         raise refusal(encoder, "it codes columns that an earlier step has changed")
     for source, categories in zip(sources, encoder.categories_, strict=True):
-        if source in factors:
+        if source in labels.known:
             raise refusal(encoder, "it codes a column that another step codes too")
-        factors[source] = categories.tolist()
+        labels.known[source] = categories.tolist()
     return Transformed.of(np.full(len(encoder.get_feature_names_out()), CODED))
 
 
-def _imputed(features: Transformed, imputer: Any) -> Transformed:
+def _imputed(features: Transformed, imputer: Any, labels: Labels) -> Transformed:
     marks, values = imputer.missing_values, imputer.statistics_.tolist()
-    if imputer.add_indicator or (isinstance(marks, int | float) and not np.isnan(marks)):
+    if imputer.add_indicator or (isinstance(marks, Real) and marks == marks):
         raise refusal(imputer, "it does more than fill empty cells")
+    for source in features.source.tolist() if isinstance(marks, str) else ():
+        labels.marks.setdefault(source, []).append(marks)
     kept = np.array([value == value for value in values])  # it drops a column with no value
-    numbers = np.array([each if isinstance(each, int | float) else np.nan for each in values])
-    fill = np.where(np.isnan(features.fill), features.raw(numbers), features.fill)
-    return replace(features, fill=fill).take(kept)
+    numbers = [each if isinstance(each, Real) else np.nan for each in values]
+    return features.filled(np.array(numbers, np.float64)).take(kept)
 
 
 def _affine_form(scaler: Any) -> tuple[Any, Any, tuple[float, float]]:

@@ -1,0 +1,130 @@
+"""The `Model` that is the same function of the same inputs as a scikit-learn pipeline."""
+
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+
+from steadfit._api.foreign import predictor
+from steadfit._api.foreign.factors import Factor, read_factor, with_columns
+from steadfit._api.foreign.original import Original
+from steadfit._api.foreign.preprocessing import CODED, Labels, Transformed, transformed
+from steadfit._api.foreign.steps import refusal
+from steadfit._data.columns import Boolean, Column, Number, Text, Unused
+from steadfit._data.encoding import Encoding
+from steadfit._data.inputs import Frame, is_narrow
+from steadfit._design.spline import Spline
+from steadfit._model.model import Model
+from steadfit._names import locate
+from steadfit._threat import LinfNorm, Threat
+from steadfit._types import Floats, Integers, Mask, Matrix
+from steadfit.exceptions import InputError
+
+
+def additive(original: Original, row: Frame | Matrix) -> tuple[Model, list[Factor]]:
+    """Refuses a model that is not a sum of one part for each column."""
+    head, own, labels = original.head, original.own, Labels()
+    coef, intercept = predictor.weights_of(head)
+    made = _features(original, labels)
+    coded = made.source == CODED
+    lines, slopes, codes = made.take(~coded), coef[:, ~coded], coef[:, coded]
+    if len({*lines.source.tolist(), *labels.known}) < len(lines.source) + len(labels.known):
+        raise refusal(original.model, "it uses an input column twice")
+    intercept, bulk = intercept + slopes @ lines.offset, np.abs(slopes) @ lines.bulk
+    bulk += np.abs(head.intercept_)
+    columns, factors = _columns(original, row, lines.source, labels), []
+    base = original.features(row)[0, coded]
+    if not np.isfinite(base).all():
+        raise ValueError("its encoder gives NaN for a cell of the first row.")
+    intercept, bulk = intercept + codes @ base, bulk + np.abs(codes) @ np.abs(base)
+    # Per encoded column: its input, its weights, and then its low, high and fill.
+    sources, weights = [lines.source], [slopes * lines.slope]
+    blank = _takes_blanks(original, row, lines.source, ~np.isnan(lines.fill))
+    ranges = [np.array([lines.low, lines.high, np.where(blank, lines.fill, np.nan)])]
+    for source, known in labels.known.items():
+        assert isinstance(row, Frame)
+        name, marks = original.names[source], labels.marks.get(source, [])
+        factor, levels = read_factor(original, row, name, known, marks)
+        columns[source], levels = Text(name, tuple(factor.values)), levels[:, coded]
+        factors.append(factor)
+        # What is no level is refused. It gets the first one's score, and so adds nothing to "any".
+        intercept += codes @ (levels[0] - base)
+        bulk += 2 * (np.abs(codes) @ np.abs(levels).T).max(axis=1)
+        sources.append(np.full(len(levels), source))
+        weights.append(codes @ (levels - levels[0]).T)
+        ranges.append(np.outer([-np.inf, np.inf, 0], np.ones(len(levels))))
+    order = np.argsort(np.hstack(sources), kind="stable")
+    low, high, fill = np.hstack(ranges)[:, order]
+    narrow = coef.dtype == np.float32 or is_narrow(row)
+    model = Model(
+        own.loss if own else predictor.loss_of(head),
+        Encoding(len(order), tuple(columns), None if np.isnan(fill).all() else fill),
+        np.hstack(weights)[:, order],
+        intercept,
+        Threat(np.zeros(len(order)), LinfNorm()),
+        getattr(head, "classes_", None),
+        input_range=np.array([low, high]) if np.isfinite(low).any() else None,
+        precision=(2 + len(original.transformers)) * float(np.finfo("f4" if narrow else "f8").eps),
+        cancelled=float(bulk.max()),
+        threshold=own.threshold if own else 0.5,
+        positive=own.positive if own else 1,
+    )
+    if is_classifier(head) and not own and not predictor.gives_log_odds(head, coef):
+        model = replace(model, log_odds=False, score_cutoff=0.0)
+    return _with_fills_beyond(model, low, high, fill), factors
+
+
+def _features(original: Original, labels: Labels) -> Transformed:
+    made = transformed(Transformed.of(np.arange(original.width)), original.transformers, labels)
+    if not (own := original.own):
+        return made
+    numbers = all(isinstance(column, Number) for column in own.encoding.columns)
+    if own.input_range is not None or own.splines or not numbers:
+        raise InputError(
+            "After a transformer, a steadfit model cannot be certified if it clips, bends, encodes "
+            "or leaves out columns. Fit it on the raw columns: it needs no preprocessing."
+        )
+    return made if own.encoding.fill is None else made.filled(own.encoding.fill)
+
+
+def _columns(
+    original: Original, row: Frame | Matrix, used: Integers, labels: Labels
+) -> list[Column]:
+    """The input columns. Those that an encoder reads are yet to be filled in."""
+    width, names, read = original.width, original.names, set(used.tolist())
+    if not isinstance(row, Frame) or len(names) != width:
+        if labels.known:
+            raise InputError("The pipeline codes categories, so X must be a data frame with them.")
+        plain: list[Column] = [(Number if at in read else Unused)(f"x{at}") for at in range(width)]
+        return [] if len(read) == width else plain
+    flags = [at is not None and row.dtypes[at].is_boolean() for at in locate(names, row.names)]
+    kinds = [Boolean if flag else Number for flag in flags]
+    return [(kinds[at] if at in read else Unused)(name) for at, name in enumerate(names)]
+
+
+def _takes_blanks(original: Original, row: Frame | Matrix, sources: Integers, filled: Mask) -> Mask:
+    """Which of the columns that are `filled` may be empty: a step before the imputer may refuse."""
+
+    def accepts(blank: Integers) -> bool:
+        if isinstance(row, Frame):
+            table = Frame(nw.from_native(original.table(row)))
+            cells = [nw.lit(np.nan).alias(original.names[at]) for at in blank.tolist()]
+            return original.accepted(with_columns(table, cells)) is not None
+        dense = row.toarray() if sparse.issparse(row) else row.copy()
+        dense[:, blank] = np.nan
+        return original.accepted(dense) is not None
+
+    if not filled.any() or accepts(sources[filled]):
+        return filled
+    return np.array([each and accepts(sources[[at]]) for at, each in enumerate(filled)])
+
+
+def _with_fills_beyond(model: Model, low: Floats, high: Floats, fill: Floats) -> Model:
+    """A fill that comes after a clip may lie beyond it. Only a curve has a weight for that."""
+    coef, splines = model.coef.copy(), {}
+    for at in np.flatnonzero((fill < low) | (fill > high)).tolist():
+        knots, slopes = np.array([low[at], high[at]]), model.coef[:, at]
+        coef[:, at], splines[at] = 0, Spline(knots, np.outer(slopes, knots), slopes * fill[at])
+    return replace(model, coef=coef, splines=splines)

@@ -1,0 +1,73 @@
+"""Holding our reading of a model against what the model itself says."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from steadfit._api.foreign.original import Original, asking
+from steadfit._api.foreign.steps import refusal
+from steadfit._certify.worst_case import WorstCase
+from steadfit._data.inputs import Frame
+from steadfit._model.model import Model
+from steadfit._model.terms import EPS
+from steadfit._types import Floats, Mask, Matrix
+
+SLACK = 1e3  # in units of rounding
+
+
+def own_outputs(
+    original: Original, model: Model, inputs: Frame | Matrix, rows: str
+) -> dict[str, Any]:
+    """All that a certificate speaks of, as the whole model gives it."""
+    with asking(rows):
+        table = original.table(inputs)
+        found = {"predictions": original.model.predict(table)}
+        if model.classes is not None:
+            found["scores"] = original.model.decision_function(table)
+            if model.log_odds:
+                found["probabilities"] = original.model.predict_proba(table)
+    return found
+
+
+def check_agreement(original: Original, theirs: dict[str, Any], case: WorstCase, rows: str) -> None:
+    """Having coefficients is not enough: a link function or a vote may follow them."""
+    model = case.model
+    sizes = sum(term.magnitude(case.cells) for term in model.terms) + np.abs(model.intercept)
+    error = SLACK * model.precision * (sizes + model.cancelled + (model.loss.link_name == "log"))
+    with np.errstate(all="ignore"):
+        agreed = (_means if model.classes is None else _classes)(case, theirs, error)
+    for what, same in agreed.items():
+        if not same.all():
+            raise refusal(
+                original.model,
+                f"on {rows}, its own {what} are not those of a sum of one part for each column",
+            )
+
+
+def _means(case: WorstCase, theirs: dict[str, Any], error: Floats) -> dict[str, Mask]:
+    low, high = (case.model.loss.inverse_link(case.scores + sign * error)[:, 0] for sign in (-1, 1))
+    means = np.ravel(theirs["predictions"])
+    # Near -1, expm1 keeps little of its argument.
+    room = SLACK * EPS * (case.model.loss.link_name == "log")
+    return {"predictions": (low - room <= means) & (means <= high + room)}
+
+
+def _classes(case: WorstCase, theirs: dict[str, Any], error: Floats) -> dict[str, Mask]:
+    model, worst = case.model, error.max(axis=1)
+    assert model.classes is not None
+    scores = np.reshape(theirs["scores"], (len(worst), -1))
+    if model.loss.n_classes == 2:
+        lead = np.abs(case.scores[:, 0] - model.cutoff)
+        lead -= SLACK * model.precision / min(model.threshold, 1 - model.threshold)
+    else:
+        lead = np.ptp(np.sort(case.scores)[:, -2:], axis=1)
+    same = model.classes[case.predictions] == theirs["predictions"]
+    agreed = {
+        "scores": np.abs(scores - case.scores) <= error,
+        "classes": same | (lead <= 2 * worst),
+    }
+    if model.log_odds:
+        gaps = np.abs(theirs["probabilities"] - softmax(case.class_scores, axis=1)).max(axis=1)
+        agreed["probabilities"] = gaps <= worst + SLACK * model.precision
+    return agreed

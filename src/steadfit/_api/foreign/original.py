@@ -1,0 +1,75 @@
+"""Someone else's fitted model, and how to ask it about some rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from warnings import catch_warnings
+
+import numpy as np
+from scipy import sparse
+from sklearn.compose import TransformedTargetRegressor
+
+from steadfit._api.foreign.steps import THRESHOLDS, steps_of
+from steadfit._data.inputs import Frame
+from steadfit._estimators.base import LinearEstimator
+from steadfit._names import lacking, locate
+from steadfit._notes import collecting
+from steadfit._types import Floats, Matrix
+from steadfit.exceptions import InputError
+
+# How scikit-learn refuses a cell.
+REFUSALS = ValueError, TypeError
+
+
+@contextmanager
+def asking(rows: str) -> Iterator[None]:
+    """Its warnings are of column names, which we match ourselves, or of cells that we made up."""
+    with catch_warnings(action="ignore"), collecting(), np.errstate(all="ignore"):
+        try:
+            yield
+        except InputError:
+            raise
+        except REFUSALS as error:
+            raise InputError(f"The model itself cannot predict {rows}: {error}") from None
+
+
+class Original:
+    """A fitted model in its parts, and the names of the columns that it reads."""
+
+    def __init__(self, model: Any, inputs: Frame | Matrix) -> None:
+        self.transformers = steps_of(model) or [model]
+        self.wrappers: list[Any] = []
+        while isinstance(self.transformers[-1], (*THRESHOLDS, TransformedTargetRegressor)):
+            self.wrappers.insert(0, self.transformers.pop())
+        first, self.head, self.model = self.transformers[0], self.transformers.pop(), model
+        self.own = self.head._as_model() if isinstance(self.head, LinearEstimator) else None
+        self.width = first.n_features_in_ if hasattr(first, "n_features_in_") else inputs.shape[1]
+        given = inputs.names if isinstance(inputs, Frame) else ()
+        self.names = list(getattr(first, "feature_names_in_", given)) if given else []
+
+    def table(self, inputs: Frame | Matrix) -> Any:
+        """The inputs under the names, and in the order, that the model was fitted on."""
+        if not isinstance(inputs, Frame):
+            return inputs
+        found = zip(self.names, locate(self.names, inputs.names), strict=True)
+        labels = {inputs.data.columns[at]: name for name, at in found if at is not None}
+        if not labels:
+            raise InputError(f"The table {lacking(self.names, self.names, inputs.names)}")
+        return inputs.data[:, list(labels)].rename(labels).to_native()
+
+    def features(self, inputs: Frame | Matrix) -> Floats:
+        """What the predictor multiplies by its weights."""
+        table = self.table(inputs)
+        for step in self.transformers:
+            table = step.transform(table)
+        found = np.asarray(table.toarray() if sparse.issparse(table) else table, np.float64)
+        fill = self.own and self.own.encoding.fill
+        return found if fill is None else np.where(np.isnan(found), fill, found)
+
+    def accepted(self, row: Frame | Matrix) -> Floats | None:
+        """The features of a row, or None if the model refuses it."""
+        try:
+            features = self.features(row)
+        except REFUSALS:
+            return None
+        return features if np.isfinite(features).all() else None
