@@ -179,12 +179,12 @@ def test_a_yes_or_no_is_never_two():
 def test_the_targets_own_column_is_no_input_but_its_past_is():
     table = pd.DataFrame({"x": SIZES, "price": np.random.default_rng(0).gamma(9, size=60)})
     for y in table.price, np.log(table.price):
-        with pytest.raises(InputError, match="'price' is the target"):
+        with pytest.raises(InputError, match="still holds the target, 'price'"):
             RobustRegressor().fit(table, y)
     table["kind"] = np.resize(["a", "b", "c"], 60)
     table["sold"] = table.price > 9
     for y in table.sold, table.kind:
-        with pytest.raises(InputError, match="is the target"):
+        with pytest.raises(InputError, match="still holds the target"):
             steadfit.RobustClassifier().fit(table, y)
     assert "price" in RobustRegressor().fit(table, table.price.shift(-1)).coef_names_
 

@@ -48,8 +48,8 @@ def refuse_own_target(
         if column.name == name and len(spans) > 1:
             if rows.reduce(partial(_is_target, span, classify), min):
                 raise InputError(
-                    f"X's column {name!r} is the target. Leave it out, as in "
-                    f"X.drop(columns={name!r}). If it is an input all the same, rename y."
+                    f"X still holds the target, {name!r}. Drop that column or, if it is an input "
+                    "all the same, rename y."
                 )
             note(f"X has a column named {name!r}, as y is. If y was worked out from it, drop it.")
 

@@ -29,7 +29,7 @@ from steadfit._model.captions import captions_of
 from steadfit._model.labelled import labelled_rows, offsets_of, weights_of
 from steadfit._model.model import Model, loss_for
 from steadfit._names import locate
-from steadfit._notes import collecting, note
+from steadfit._notes import collecting
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.interval.knots import bendable
 from steadfit._solvers.solution import Problem
@@ -179,14 +179,6 @@ class Training:
 
     def with_rows(self, rows: Dataset[Batch]) -> "Training":
         return replace(self, rows=rows, moments=_moments(rows, self.encoding))
-
-
-def _check_namesake(inputs: Frame, target: Target) -> None:
-    """A column of the target's name may hold its past values, but not the target itself."""
-    both = inputs.cells(inputs.names.index(str(target.name))), target.cells
-    if len({repr(cells.values[:1000].to_pylist()) for cells in both}) == 1:  # NaN equals NaN
-        raise InputError(f"X still holds the target, {target.name!r}. Drop that column.")
-    note(f"X has a column named {target.name!r}, as y is. If y is made from it, drop it.")
 
 
 def _lacks_an_outcome(rows: Dataset[Batch], loss: Loss) -> bool:
