@@ -1,31 +1,39 @@
 """A model as one SQL expression over a row of the user's table.
 
-Where the library would refuse a cell, the expression is NULL.
+Where the library would refuse a cell, the expression is NULL. It is the same text for SQLite,
+DuckDB and PostgreSQL, and the last aborts a query in which any arithmetic overflows or underflows.
 """
 
 import math
 import string
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from steadfit._data.columns import Boolean, Column, Date, Number
+from steadfit._data.columns import Boolean, Column, Date, Number, Text
 from steadfit._data.grammar.booleans import TRUTH
 from steadfit._data.policy import ORDINARY, Policy
 from steadfit._model.curve import Curve
 from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
 from steadfit._names import listed
-from steadfit._report.export.labels import check_text, spellings
+from steadfit._report.export.labels import check_text, decimal_spellings, spellings
+from steadfit._report.export.sql_dates import days_since_1970
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
 # SQLite refuses an expression that is 1,000 deep, and a + b + c is as deep as it is long.
 LONGEST_CHAIN = 50
-JULIAN_DAY_OF_1970 = 2440587.5
-# The casts make SQLite compare as numbers. Text that is no number sorts above them all.
-FINITE = "CAST(-1.797e308 AS DOUBLE PRECISION) AND CAST(1.797e308 AS DOUBLE PRECISION)"
+LARGEST = 1.797e308
+TINY = 1e-280  # a smaller cell, times a weight, may underflow
+LEAST_POWER, GREATEST_POWER = -745.0, 709.78  # for EXP
+INFINITY = "CAST('Infinity' AS DOUBLE PRECISION)"  # which is 0 in SQLite
+NANS, INFINITIES = ["nan", "-nan"], ["inf", "-inf", "infinity", "-infinity"]
+# DuckDB would take a column of such a name for the alias.
+SCORE, WRITTEN, DAYS = "steadfit_score", "steadfit_text", "steadfit_days"
+ROW_NUMBERS = "oid", "rowid", "_rowid_"
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -37,43 +45,56 @@ def as_sql(model: Model, caption: str, class_index: int | None) -> str:
     if model.classes is not None and class_index is None and not predicts_classes(model):
         class_index = 1
     if model.classes is None:
-        expression = _mean(model, _limited(scores[0], *score_limits(model)))
+        expression = _mean(model, scores[0])
     else:
-        scores = ["0.0", *scores] if len(scores) == 1 else scores
-        names, labels = [f"score_{at}" for at in range(len(scores))], model.classes.tolist()
+        scores = [_double(0.0), *scores] if len(scores) == 1 else scores
+        names, labels = [f"{SCORE}_{at}" for at in range(len(scores))], model.classes.tolist()
         if class_index is not None:
             result = _probability(names, names[class_index])
         else:
             result = _likeliest(names, labels) if len(labels) > 2 else _decided(model, labels)
         named = ",\n".join(f"{score} AS {name}" for score, name in zip(scores, names, strict=True))
-        expression = f"(SELECT {result}\nFROM (SELECT\n{named}\n) AS scores)"
+        expression = _given(result, named)
     return f"/* {caption} */\n{expression}\n"
 
 
-def _limited(score: str, low: float, high: float) -> str:
-    ends = [
-        f"WHEN score {beyond} {_literal(end)} THEN {_literal(end)}"
-        for beyond, end in (("<", low), (">", high))
+def _mean(model: Model, score: str) -> str:
+    if clips := _clipped(SCORE, score_limits(model)):
+        score = _of_score([*clips, f"ELSE {SCORE}"], score)
+    if model.loss.link_name != "log":
+        return score
+    if model.exposure is not None:
+        value, guards = _reading(Number(model.exposure), np.nan, ORDINARY)
+        score += f" + {_case([*guards, f'WHEN {value} > 0 THEN LN({value})'])}"
+    branches = [
+        f"WHEN {SCORE} < {LEAST_POWER} THEN 0",
+        f"WHEN {SCORE} > {GREATEST_POWER} AND {INFINITY} > 0 THEN {INFINITY}",
+    ]
+    return _of_score([*branches, f"ELSE EXP({SCORE})"], score)
+
+
+def _of_score(branches: list[str], score: str) -> str:
+    return _given(_case(branches), f"{score} AS {SCORE}")
+
+
+def _given(result: str, named: str) -> str:
+    """Without the LIMIT, PostgreSQL would compute what is `named` anew for each use of it."""
+    return f"(SELECT {result}\nFROM (SELECT\n{named}\nLIMIT 1) AS given)"
+
+
+def _clipped(value: str, ends: Sequence[float]) -> list[str]:
+    return [
+        f"WHEN {value} {beyond} {_literal(end)} THEN {_literal(end)}"
+        for beyond, end in zip("<>", ends, strict=True)
         if math.isfinite(end)
     ]
-    if not ends:
-        return score
-    return f"((SELECT {_case([*ends, 'ELSE score'])}\nFROM (SELECT\n{score} AS score\n) AS scores))"
-
-
-def _mean(model: Model, score: str) -> str:
-    mean = f"EXP{score}" if model.loss.link_name == "log" else score
-    if model.exposure is None:
-        return mean
-    value, guards = _reading(Number(model.exposure), np.nan, ORDINARY)
-    return f"({_case([*guards, f'WHEN {value} > 0 THEN {value}'])} * {mean})"
 
 
 def _decided(model: Model, labels: list[Any]) -> str:
     """Of two classes. A tie is not positive."""
     tests = zip(("<=", ">") if model.positive else ("<", ">="), labels, strict=True)
     cutoff = _literal(model.cutoff)
-    return _case([f"WHEN score_1 {test} {cutoff} THEN {_literal(label)}" for test, label in tests])
+    return _case([f"WHEN {SCORE}_1 {test} {cutoff} THEN {_class(label)}" for test, label in tests])
 
 
 def _likeliest(scores: list[str], classes: list[Any]) -> str:
@@ -81,39 +102,48 @@ def _likeliest(scores: list[str], classes: list[Any]) -> str:
     branches = []
     for score, label in zip(scores, classes, strict=True):
         leads = _chain([f"{score} >= {rival}" for rival in scores if rival != score], " AND ")
-        branches.append(f"WHEN {leads} THEN {_literal(label)}")
+        branches.append(f"WHEN {leads} THEN {_class(label)}")
     return _case(branches)
 
 
+def _class(label: Any) -> str:
+    return _double(label) if isinstance(label, float) else _literal(label)
+
+
 def _probability(scores: list[str], own: str) -> str:
-    return f"1.0 / {_chain([f'EXP({score} - {own})' for score in scores], ' + ')}"
+    gaps = [f"{score} - {own}" for score in scores if score != own]
+    odds = [
+        _case([f"WHEN {gap} < -690 THEN 0", f"WHEN {gap} > 690 THEN 1e300", f"ELSE EXP({gap})"])
+        for gap in gaps
+    ]
+    return f"1 / {_chain(['1', *odds], ' + ')}"
 
 
 def _score(model: Model, at: int) -> str:
-    summands, inputs, lines = [_literal(model.intercept[at])], model.inputs, model.lines
+    summands, inputs, lines = [_double(model.intercept[at])], model.inputs, model.lines
+    policy = model.encoding.policy
     for place, weight, fill, *ends in zip(
         lines.places, lines.weights[at], lines.fill, lines.low, lines.high, strict=True
     ):
         if weight and isinstance(column := inputs[place], Boolean):
             summands.append(f"{_literal(weight)} * {_answer(column, fill, ends)}")
         elif weight:
-            value = _quantity(column, fill, ends, model.encoding.policy)
-            summands.append(f"{_literal(weight)} * {value}")
+            # So that neither a score overflows, nor the gap between two.
+            largest = LARGEST / max(2 * (len(inputs) + 1) * abs(weight), 1)
+            summands.append(f"{_literal(weight)} * {_line(column, fill, ends, largest, policy)}")
     for term in model.terms[1:]:
         if term.weights[at].any() and isinstance(term, Curve):
-            summands.append(_curve(inputs[term.places[0]], term, at, model.encoding.policy))
+            summands.append(_curve(inputs[term.places[0]], term, at, policy))
         elif term.weights[at].any():
             summands.append(_levels(inputs[term.places[0]], term.weights[at]))
     return _chain(summands, "\n+ ")
 
 
-def _quantity(column: Column, fill: float, ends: list[float], policy: Policy) -> str:
+def _line(column: Column, fill: float, ends: list[float], largest: float, policy: Policy) -> str:
     """A number, or a date as days: filled if it is empty, and clipped."""
     value, branches = _reading(column, np.clip(fill, ends[0], ends[1]), policy)
-    for beyond, end in zip("<>", ends, strict=True):
-        if math.isfinite(end):
-            branches.append(f"WHEN {value} {beyond} {_literal(end)} THEN {_literal(end)}")
-    return _case([*branches, f"ELSE {value}"])
+    branches += [*_clipped(value, ends), f"WHEN ABS({value}) < {TINY} THEN 0"]
+    return _of_cell(column, [*branches, f"WHEN ABS({value}) <= {largest:.3e} THEN {value}"])
 
 
 def _curve(column: Column, curve: Curve, at: int, policy: Policy) -> str:
@@ -121,57 +151,70 @@ def _curve(column: Column, curve: Curve, at: int, policy: Policy) -> str:
     knots, values = list(map(_literal, curve.knots)), list(map(_literal, curve.values[at]))
     branches.append(f"WHEN {value} <= {knots[0]} THEN {values[0]}")
     for piece, slope in enumerate(curve.slopes[at]):
+        if not curve.knots[piece]:
+            branches.append(f"WHEN {value} < {TINY} THEN {values[piece]}")
         line = f"{values[piece]} + {_literal(slope)} * ({value} - ({knots[piece]}))"
         branches.append(f"WHEN {value} < {knots[piece + 1]} THEN {line}")
-    return _case([*branches, f"WHEN {value} >= {knots[-1]} THEN {values[-1]}"])
+    return _of_cell(column, [*branches, f"WHEN {value} >= {knots[-1]} THEN {values[-1]}"])
 
 
 def _reading(column: Column, if_empty: float, policy: Policy) -> tuple[str, list[str]]:
     """A cell's value, and the branches for a cell that is empty or cannot be read."""
-    cell = _identifier(column.name)
     if isinstance(column, Date):
-        value, day = (
-            f"JULIANDAY(TRIM({cell})) - {JULIAN_DAY_OF_1970}",
-            f"SUBSTR(TRIM({cell}), 1, 10)",
-        )
-        # SQLite would also take a bare number, 30 February, the year 0 and the hour 24.
-        unreadable = (
-            f"{day} <> COALESCE(DATE(JULIANDAY({day})), '') OR {day} < '0001' "
-            f"OR TRIM({cell}) LIKE '___________24:%'"
-        )
-    else:
-        value, unreadable = f"CAST({cell} AS DOUBLE PRECISION)", f"{cell} NOT BETWEEN {FINITE}"
-    empty = "= ''" if policy.strict else "IN ('', 'Inf', '-Inf')"
-    return value, [
-        f"WHEN {_as_text(cell)} {empty} THEN {_literal(if_empty)}",
-        f"WHEN {unreadable} THEN NULL",
+        return DAYS, [f"WHEN {WRITTEN} = '' THEN {_literal(if_empty)}"]
+    cell, empty = _identifier(column.name), ["", *NANS, *INFINITIES * (not policy.strict)]
+    # The casts make SQLite compare as numbers. Text that is no number sorts above them all.
+    return f"CAST({cell} AS DOUBLE PRECISION)", [
+        f"WHEN LOWER({_as_text(column)}) IN {_listed(empty)} THEN {_literal(if_empty)}",
+        f"WHEN {cell} NOT BETWEEN {_double(-LARGEST)} AND {_double(LARGEST)} THEN NULL",
     ]
+
+
+def _of_cell(column: Column, branches: list[str]) -> str:
+    """Branches that go on from those of `_reading`."""
+    if not isinstance(column, Date):
+        return _case(branches)
+    text = _as_text(column)
+    return _given(_case(branches), f"{text} AS {WRITTEN}, {days_since_1970(text)} AS {DAYS}")
 
 
 def _answer(column: Column, fill: float, ends: list[float]) -> str:
     """Yes as 1 and no as 0."""
-    text = f"LOWER({_as_text(_identifier(column.name))})"
-    branches = [f"WHEN {text} = '' THEN {_literal(np.clip(fill, ends[0], ends[1]))}"]
+    text = f"LOWER({_as_text(column)})"
+    branches = [
+        f"WHEN {text} IN {_listed(['', *NANS])} THEN {_literal(np.clip(fill, ends[0], ends[1]))}"
+    ]
     for truth in (True, False):
-        words = ", ".join(_literal(word) for word, answer in TRUTH.items() if answer == truth)
-        value = np.clip(float(truth), ends[0], ends[1])
-        branches.append(f"WHEN {text} IN ({words}) THEN {_literal(value)}")
+        words = _listed([word for word, answer in TRUTH.items() if answer == truth])
+        value = _literal(np.clip(float(truth), ends[0], ends[1]))
+        branches.append(f"WHEN {text} IN {words} OR RTRIM({text}, '0') = '{truth:d}.' THEN {value}")
     return _case(branches)
 
 
 def _levels(column: Column, weights: Floats) -> str:
-    name, rows = column.name, spellings(column)
-    text = _as_text(_identifier(name))
-    lowered = {label.translate(ASCII_LOWER): row for label, row in rows.items()}
+    """Databases differ on the lower case of letters beyond A to Z, so that is tried last."""
+    assert isinstance(column, Text)
+    text, results = _as_text(column), list(map(_literal, weights))
+    exact = {label.strip(" "): results[at] for label, at in spellings(column).items()}
+    decimals = {label: results[at] for label, at in decimal_spellings(column).items()}
+    if decimals:  # a column of doubles has NaN for an empty cell
+        exact = dict.fromkeys([*NANS, "NaN"], exact.get("", results[-1])) | exact
+    lowered = {label.translate(ASCII_LOWER): result for label, result in exact.items()}
     # Case is ignored, unless it is all that tells two categories apart.
-    if all(lowered[label.translate(ASCII_LOWER)] == row for label, row in rows.items()):
-        text, rows, name = f"LOWER({text})", lowered, name.translate(ASCII_LOWER)
-    results = {label: _literal(weights[row]) for label, row in rows.items()}
+    if any(lowered[label.translate(ASCII_LOWER)] != result for label, result in exact.items()):
+        lowered = {}
     # SQLite reads the name of an absent column as a string. That is no unknown category.
-    if name.strip(" "):
-        results.setdefault(name.strip(" "), "NULL")
-    branches = [f"WHEN {_literal(label)} THEN {result}" for label, result in results.items()]
-    return _case([*branches, f"ELSE {_literal(weights[-1])}"], f" {text}")
+    if (name := column.name.strip(" ")) and name.translate(ASCII_LOWER) not in lowered:
+        exact.setdefault(name, "NULL")
+    found = results[-1]
+    for subject, known in (
+        (f"LOWER({text})", lowered),
+        (f"RTRIM({text}, '0')", decimals),
+        (text, exact),
+    ):
+        branches = [f"WHEN {_literal(label)} THEN {result}" for label, result in known.items()]
+        found = _case([*branches, f"ELSE {found}"], f" {subject}") if known else found
+    return found
 
 
 def _check_names(names: list[str]) -> None:
@@ -179,6 +222,11 @@ def _check_names(names: list[str]) -> None:
     if alike := [name for name in names if counts[name.translate(ASCII_LOWER)] > 1]:
         raise InputError(
             f"SQLite cannot tell the columns {listed(alike)} apart. Rename one and fit again."
+        )
+    if taken := [name for name in names if name.translate(ASCII_LOWER) in ROW_NUMBERS]:
+        raise InputError(
+            f"In a table that lacks the column {listed(taken)}, a database would silently read the "
+            "row's number instead. Rename the column and fit again."
         )
 
 
@@ -195,8 +243,16 @@ def _case(branches: list[str], subject: str = "") -> str:
     return "\n    ".join([f"CASE{subject}", *branches]) + "\n  END"
 
 
-def _as_text(cell: str) -> str:
-    return f"COALESCE(TRIM(CAST({cell} AS TEXT)), '')"
+def _as_text(column: Column) -> str:
+    return f"COALESCE(TRIM(CAST({_identifier(column.name)} AS TEXT), ' '), '')"
+
+
+def _listed(texts: list[str]) -> str:
+    return f"({', '.join(map(_literal, texts))})"
+
+
+def _double(value: float) -> str:
+    return f"CAST({_literal(value)} AS DOUBLE PRECISION)"
 
 
 def _identifier(name: str) -> str:
@@ -208,4 +264,7 @@ def _literal(value: Any) -> str:
         return "'" + check_text(value).replace("'", "''") + "'"
     if isinstance(value, int):  # or a bool
         return str(value).upper()
-    return "NULL" if math.isnan(value) else repr(float(value))
+    if math.isnan(value):
+        return "NULL"
+    digits = repr(float(value))
+    return digits if "e" in digits else f"{digits}e0"  # which DuckDB takes for no DECIMAL
