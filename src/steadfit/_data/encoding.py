@@ -118,7 +118,7 @@ class Encoding:
     def _without_codes(self, inputs: Frame | Matrix) -> Frame | Matrix:
         if isinstance(inputs, Frame):
             return inputs.without(self.missing_codes)
-        if not any(self.missing_codes.values()):
+        if not (self.columns and any(self.missing_codes.values())):
             return inputs
         self._check_width(inputs.shape[1])
         matrix = (inputs.toarray() if sparse.issparse(inputs) else inputs).astype(np.float64)

@@ -43,7 +43,7 @@ def check_unit(column: Column, cells: Cells) -> None:
     """`cells` have been through the grammar, if they were text."""
     if not isinstance(column, Number):
         return
-    ours, theirs = column.unit, cells.reading and cells.reading.unit
+    ours, theirs = column.unit, cells.reading.unit if cells.reading else None
     check_same_unit(f"Column {column.name!r}", ours, theirs)
     if column.extent and {ours or None, theirs or None} == {"%", None}:
         values, (low, high) = cells.floats(), column.extent

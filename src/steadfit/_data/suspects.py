@@ -77,7 +77,7 @@ def _is_round(value: float) -> bool:
 
 def suspected_codes(rows: Dataset[Batch], looked_at: Mask) -> dict[int, list[float]]:
     """By column, among those `looked_at`. The target comes after the last input."""
-    lowest = rows.reduce(_lowest, np.fmin)
+    lowest = rows.reduce(_lowest, lambda left, right: np.fmin(left, right))
     candidates = np.unique(lowest[looked_at & np.isfinite(lowest) & (lowest <= -1)]).tolist()
     columns = np.flatnonzero(looked_at & np.isin(lowest, list(filter(_is_round, candidates))))
     if not len(columns):
