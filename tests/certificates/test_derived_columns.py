@@ -112,3 +112,10 @@ def test_sensors_that_agree_closely_are_not_derived(decimals):
     heat = rng.normal(400, 50, 500)
     X = (heat[:, None] + rng.normal(0, 0.3, (500, 6))).round(decimals)
     assert RobustRegressor(radius={0: 2}).fit(X, heat).score(X, heat) > 0.99
+
+
+def test_thousands_of_columns_are_searched_where_the_radius_ends():
+    X = np.random.default_rng(0).lognormal(size=(40, 3000))
+    X[:, 1501] = X[:, 1498] / X[:, 1499]
+    with pytest.raises(InputError, match="leaves out 'x1501'"):
+        RobustRegressor(radius=dict.fromkeys(range(1500), 0.1)).fit(X, X[:, 0])

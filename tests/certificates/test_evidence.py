@@ -140,9 +140,22 @@ def test_a_model_of_rates_is_not_scored_without_an_exposure():
     assert np.allclose(model.predict(X) * years, model.predict(X, exposure=years))
 
 
-def test_the_target_left_among_the_inputs_stops_a_fit():
-    X, y = table(100, 0)
-    for estimator, target in (RobustRegressor(), y), (RobustClassifier(), X["site"]):
-        with pytest.raises(InputError, match="X still holds the target"):
-            estimator.fit(X.assign(y=y), target)
-    RobustRegressor().fit(X.assign(y=y)[:-1], y.shift(-1)[:-1])  # tomorrow's value, from today's
+def test_a_table_in_pieces_is_known_too():
+    dd = pytest.importorskip("dask.dataframe")
+    X, y = table(600, 0)
+    rows = dd.from_pandas(X.assign(y=y), npartitions=5)
+    pieces = rows[list(X)], rows["y"]
+    assert certify(RobustRegressor(radius=0.1).fit(X, y), *pieces).seen_by_fit
+    assert certify(RobustRegressor(radius=0.1).fit(*pieces), X, y).seen_by_fit
+
+
+@pytest.mark.parametrize(("schema", "status"), [(None, 2), ("min = -9", 2), ("radius = 0.1", 0)])
+def test_an_older_file_shows_whether_its_threat_was_stated(schema, status):
+    Path("s.toml").write_text(f"[columns.a]\n{schema}")
+    steadfit.save(RobustRegressor(schema=schema and "s.toml").fit(*table(200, 0)), "m.json")
+    fields = json.loads(Path("m.json").read_text())
+    older = {key: fields[key] for key in fields.keys() - {"chosen", "sums", "complete"}}
+    Path("m.json").write_text(json.dumps(older | {"version": 2}))
+    X, y = table(100, 1)
+    X.assign(y=y).to_csv("t.csv", index=False)
+    assert run("certify m.json t.csv --max-loss 100").exit_code == status

@@ -222,7 +222,7 @@ def test_a_false_category_is_written_in_the_type_of_its_column(convert):
 def test_many_levels_are_never_spread_into_columns():
     names = np.char.add("shop ", np.arange(1000).astype(str))
     X = pd.DataFrame({"shop": np.tile(names, 30), "x": np.arange(30_000.0) % 7})
-    model = RobustRegressor(radius=0, alpha=1e-3).fit(X[:3000], X["x"][:3000])
+    model = RobustRegressor(radius=0, alpha=1e-3).fit(X[:3000], X["x"][:3000].rename("y"))
     tracemalloc.start()
     found = certify(model, X, X["x"], {"shop": "any", "x": "1%"})
     peak = tracemalloc.get_traced_memory()[1]

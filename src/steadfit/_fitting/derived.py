@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # it loads the solvers, which a certificate does without
     from steadfit._fitting.training import Training
 
 ROWS = 400
-MOST_COLUMNS = 1000  # of a wider table, those are searched that stand nearest to a moved one
+MOST_OF_A_KIND = 500  # of moved columns, and of others
 
 
 def check_training(training: "Training", threat: Threat) -> None:
@@ -105,9 +105,13 @@ def _alone(moved: Mask, unnamed: Mask, sources: list[int]) -> bool:
 
 
 def _nearest(moved: Mask, unnamed: Mask, numeric: Mask) -> Integers:
-    """The places to search: the rarer of the two kinds, and the columns around them."""
-    rarer, places = np.flatnonzero(min(moved, unnamed, key=np.sum)), np.flatnonzero(numeric)
-    after = rarer.searchsorted(places).clip(max=len(rarer) - 1)
-    distance = np.minimum(np.abs(rarer[after] - places), np.abs(rarer[after - 1] - places))
-    distance[distance == 0] = 1  # so that both kinds are among the first
-    return np.sort(places[np.argsort(distance, kind="stable")[:MOST_COLUMNS]])
+    """The places to search: of each kind of column, those nearest to the other kind."""
+
+    def near(kind: Mask, other: Mask) -> Integers:
+        places, others = np.flatnonzero(kind), np.flatnonzero(other)
+        after = others.searchsorted(places).clip(max=len(others) - 1)
+        distance = np.minimum(np.abs(others[after] - places), np.abs(others[after - 1] - places))
+        return places[np.argsort(distance, kind="stable")[:MOST_OF_A_KIND]]
+
+    exact = numeric & ~moved & ~unnamed
+    return np.sort(np.r_[near(moved, unnamed), near(unnamed, moved), near(exact, moved)])

@@ -6,9 +6,10 @@ the rounding of the cells. So columns that merely agree closely, as sensors do, 
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steadfit._types import Floats, Integers, Mask
 
@@ -129,7 +130,8 @@ class Sample:
     def _of_two(self, results: Integers, sources: Integers) -> Proposals:
         few, every = self._few, np.arange(self.cells.shape[1])
         most = min(MOST_TRIPLES // len(results), MOST_PAIRS) // len(sources) + 2
-        distance = np.abs(every[:, None] - results).min(axis=1)
+        # Standing near a result says the less, the more of them there are.
+        distance = np.abs(every[:, None] - results).min(axis=1) + len(results) - 1
         seconds = [np.argsort(np.minimum(np.abs(every - a), distance))[:most] for a in sources]
         first, second = np.repeat(sources, len(seconds[0])), np.concatenate(seconds)
         own = (second[:, None] == results) | (first == second)[:, None]
@@ -146,7 +148,7 @@ class Sample:
         full = self.cells[(np.abs(self.cells) < 1e140).all(axis=1)]
         if not full.shape[1] <= min(MOST_SUMMED, len(full) // 2):
             return
-        triangle = np.linalg.qr(full, mode="r")
+        triangle = np.linalg.qr(full).R
         for result in results:
             others = np.delete(np.arange(full.shape[1]), result)
             signs = np.linalg.lstsq(triangle[:, others], triangle[:, result])[0].round()
@@ -196,7 +198,7 @@ def _half_units(cells: Floats) -> Floats:
     """Half a unit in each cell's last place, if all have so many decimals, or so many digits."""
     sizes = np.where(np.isfinite(cells) & (cells != 0), np.abs(cells), np.nan)
 
-    def coarsest(units: Floats) -> Floats:
+    def coarsest(units: NDArray[Any]) -> Floats:
         """The first row of `units` that divides all cells, as far as float32 would show."""
         counts = sizes / units
         divides = ~(np.abs(counts - counts.round()) > 1.2e-7 * counts).any(axis=1)

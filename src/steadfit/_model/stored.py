@@ -42,6 +42,10 @@ class StoredSums(msgspec.Struct):
     products: list[list[float]]
     counters: list[int]
 
+    @classmethod
+    def of(cls, sums: Sums) -> Self:
+        return cls(sums.products.tolist(), list(map(int, sums.counters)))
+
 
 class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     format: str
@@ -131,8 +135,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             scale=_listed(model.scale),
             input_range=_listed(model.input_range),
             calibration=_listed(model.calibration),
-            sums=model.sums
-            and StoredSums(model.sums.products.tolist(), list(map(int, model.sums.counters))),
+            sums=None if model.sums is None else StoredSums.of(model.sums),
             **about_the_estimator,
         )
 

@@ -35,7 +35,7 @@ class Sums:
         keys = _keys(table[1:])
         keys = np.unique(keys) if distinct else keys
         signs, counter = 1.0 - 2 * (keys >> 31), (keys & 0xFFFFFF) % n_counters
-        return cls(table @ table.T, np.bincount(counter, signs, n_counters))
+        return cls(table @ table.T, np.bincount(counter, signs, n_counters).astype(np.float64))
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.products + other.products, self.counters + other.counters)
@@ -72,9 +72,9 @@ class Sums:
         Where the training rows repeat each other, fresh rows repeat them as often.
         """
         ours, theirs = self.counters, other.counters
-        repeats = max(ours @ ours / self.n_rows - 1, 0)
-        error = np.sqrt(max(ours @ ours, self.n_rows) * (theirs @ theirs) / len(ours))
-        return bool(ours @ theirs > (LEAST_OVERLAP + 2 * repeats) * other.n_rows + SURE * error)
+        repeats = max(float(ours @ ours) / self.n_rows - 1, 0)
+        error = np.sqrt(max(float(ours @ ours), self.n_rows) * (theirs @ theirs) / len(ours))
+        return bool(ours @ theirs > (LEAST_OVERLAP + repeats) * other.n_rows + SURE * error)
 
 
 def counters_for(n_rows: int) -> int:
