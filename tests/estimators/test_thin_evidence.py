@@ -89,6 +89,13 @@ def test_a_number_as_alpha_is_the_whole_ridge_and_common_levels_are_not_shrunk()
         np.testing.assert_allclose(model.coef_, plain.coef_, rtol=5e-3)
 
 
+def test_common_flags_are_not_shrunk_though_they_settle_the_class_and_add_up_like_levels():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.permutation(400) < count for count in (150, 150, 98)]) * 1.0
+    fits = (RobustClassifier(radius=0, alpha=alpha).fit(X, X[:, 0]) for alpha in (None, 1e-4))
+    np.testing.assert_array_equal(*(fit.coef_ for fit in fits))
+
+
 @pytest.mark.parametrize("family", ["poisson", 1.5])
 @pytest.mark.parametrize(("n_rows", "target", "most"), [(1, 0, 1), (1, 3, 2), (100, 0, 6)])
 def test_a_rate_is_shrunk_by_its_evidence(family, n_rows, target, most):

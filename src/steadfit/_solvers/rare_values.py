@@ -58,15 +58,16 @@ def rare_ridge(problem: Problem) -> Floats:
     share = count / counts.sum(axis=0)
     taken = (count > 0) & (found.is_flag | (counts[1] <= RARE_NUMBER * counts.sum(axis=0)))
     least = LEAST_FADE * _lacks(problem, copies).any(axis=0)
+    if problem.loss.n_classes:  # a flag may well settle the class, and alpha holds it too
+        least *= (share <= RARE_LEVEL) / 5
     rare = np.maximum(_fade(count) * (share <= RARE_LEVEL), least) * taken
     # A class says less than a number, so it is shrunk in a small table too.
     rows = LONE_RIDGE * one * np.maximum(_fade(count) if problem.loss.n_classes else rare, least)
-    if problem.fit_intercept:
-        is_level = found.is_flag & ~np.isin(found.columns, problem.curved)
-        higher = np.where(found.step > 0, weight[1], weight[0]) / total
-        shares = np.full((2, len(ridge)), [[2.0], [0.0]])
-        shares[:, found.columns[is_level]] = higher[is_level], (rare * one)[is_level]
-        rows += _anchors(shares[0], shares[1], total)[found.columns]
+    is_level = found.is_flag & ~np.isin(found.columns, problem.curved)
+    if problem.fit_intercept and is_level.sum() > 1:
+        higher = (np.where(found.step > 0, weight[1], weight[0]) / total)[is_level]
+        breaks = _overlap(problem, found.columns[is_level], higher, np.abs(found.step[is_level]))
+        rows[is_level] += _anchors(higher, (rare * one)[is_level], breaks, total)
     ridge[found.columns] = rows * taken * found.square
     return ridge
 
@@ -82,16 +83,33 @@ def _lacks(problem: Problem, copies: Floats) -> Mask:
     return (copies[:, 1] == 0) & (problem.loss.link_name == "log")
 
 
-def _anchors(share: Floats, rare: Floats, size: float) -> Floats:
+def _overlap(problem: Problem, flags: Integers, share: Floats, step: Floats) -> Mask:
+    """Whether some row has each flag and the next at their higher values, as no two levels are."""
+    moments = problem.moments
+    mean = moments.mean[flags]
+
+    def measure(batch: Batch) -> Floats:
+        X = batch.X[:, flags].astype(np.float64)
+        X = sparse.csr_array(X) if sparse.issparse(X) else X
+        return batch.weight @ (X[:, :-1] * X[:, 1:])
+
+    covariance = problem.rows.sum(measure) / moments.total_weight - mean[:-1] * mean[1:]
+    both = covariance / (step[:-1] * step[1:]) + share[:-1] * share[1:]
+    return both * moments.total_weight > 0.5
+
+
+def _anchors(share: Floats, rare: Floats, breaks: Mask, size: float) -> Floats:
     """A ridge for the levels of a factor that has rare ones, in proportion to their shares.
 
     The intercept can offset what all levels have in common, so 0 means nothing by itself. This
-    makes it the average row. A factor is a run of flags whose shares add up to 1, or nearly so
-    if a rare level was dropped. Other columns have a share above 1.
+    makes it the average row. A factor is a run of flags without `breaks` whose shares add up to 1,
+    or nearly so if a rare level was dropped.
     """
     shares, rares = (np.append(0, each.cumsum()) for each in (share, rare))
     start = np.arange(len(share))
     stop = shares.searchsorted(shares[:-1] + 1 + 0.1 / size, "right") - 1
+    run = np.append(0, breaks.cumsum())
+    stop = np.minimum(stop, run.searchsorted(run, "right"))
     rest = np.maximum(1 - (shares[stop] - shares[start]), 0)
     dropped = _fade(rest * size) * (rest * size > 0.1)
     is_factor = (stop > start + 1) & (rest <= min(RARE_LEVEL, ENOUGH_ROWS / size))
