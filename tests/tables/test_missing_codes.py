@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import sqlite3
 
 import numpy as np
 import pandas as pd
@@ -117,6 +118,18 @@ def test_a_schemas_codes_hold_for_frames_pickles_and_exports(code, curves, schem
     expected = fitted(GAPPY, curves=curves).predict(GAPPY)
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(table), expected)
     assert_allclose(model.predict(pl.from_pandas(table.astype(str))), expected)
+    steadfit.export(model, tmp_path / "model.sql", "sql")
+    with sqlite3.connect(":memory:") as database:
+        table.astype(object).to_sql("t", database, dtype=dict.fromkeys("ab", "REAL"))
+        query = f"SELECT {(tmp_path / 'model.sql').read_text()} FROM t"
+        assert_allclose(np.ravel(database.execute(query).fetchall()), expected)
+    if code == -200:
+        onnxruntime = pytest.importorskip("onnxruntime")
+        steadfit.export(model, tmp_path / "model.onnx")
+        cells = {name: table[[name]].to_numpy() for name in "ab"}
+        cells["site"] = table[["site"]].astype(str).to_numpy(object)
+        session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+        assert_allclose(session.run(None, cells)[0], expected)
 
 
 def test_a_code_is_no_class_even_of_a_target_without_a_name(schema):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from steadfit._data import remarks
 from steadfit._data.columns import Boolean, Column, Date, Number, Text
-from steadfit._data.grammar.codes import CodesByColumn, are_codes
+from steadfit._data.grammar.codes import Codes, CodesByColumn, are_codes
 from steadfit._data.indicators import with_indicators
 from steadfit._data.inputs import Frame
 from steadfit._data.labels import labels
@@ -115,6 +115,9 @@ class Encoding:
     def note_unmoved(self, radius: Floats) -> None:
         remarks.note_unmoved(self.columns, radius)
 
+    def codes_of(self, column: Column) -> Codes:
+        return self.missing_codes.get(column.name, ())
+
     def _without_codes(self, inputs: Frame | Matrix) -> Frame | Matrix:
         if isinstance(inputs, Frame):
             return inputs.without(self.missing_codes)
@@ -123,7 +126,7 @@ class Encoding:
         self._check_width(inputs.shape[1])
         matrix = (inputs.toarray() if sparse.issparse(inputs) else inputs).astype(np.float64)
         for cells, column in zip(matrix.T, self.columns, strict=True):
-            cells[are_codes(cells, self.missing_codes.get(column.name, ()))] = np.nan
+            cells[are_codes(cells, self.codes_of(column))] = np.nan
         return matrix
 
     def _with_gaps(self, inputs: Frame | Matrix, policy: Policy) -> Matrix:

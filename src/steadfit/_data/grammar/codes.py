@@ -70,14 +70,16 @@ def without_codes(cells: Cells, codes: Codes) -> Cells:
     if cells.kind in ("number", "date"):
         coded = are_codes(cells.floats(), codes, cells.kind == "date")
     else:
-        coded = as_mask(pc.is_in(pc.utf8_lower(cells.as_text.trimmed), _spellings(codes)))
+        texts = [text.encode(errors="replace") for text in code_spellings(codes)]
+        known = pc.utf8_lower(pa.array(texts, pa.string()))
+        coded = as_mask(pc.is_in(pc.utf8_lower(cells.as_text.trimmed), known))
     stored = None if cells.stored is None else blanked(cells.stored, coded)
     emptied = Cells(blanked(cells.values, coded), stored, cells.kind)
     emptied.reading = cells.reading
     return emptied
 
 
-def _spellings(codes: Codes) -> pa.Array:
+def code_spellings(codes: Codes) -> list[str]:
     texts = list(codes)
     for value in code_values(codes):
         if value.is_integer():
@@ -85,4 +87,4 @@ def _spellings(codes: Codes) -> pa.Array:
             texts += [f"{value:.0f}{end}" for end in endings]
         else:
             texts += [repr(value), repr(value).replace(".", ",")]
-    return pc.utf8_lower(pa.array([text.encode(errors="replace") for text in texts], pa.string()))
+    return texts

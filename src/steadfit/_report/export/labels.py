@@ -1,10 +1,12 @@
 """Users' text as an export holds it."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 
 from steadfit._data.columns import Column, Text
+from steadfit._data.grammar.codes import Codes, code_spellings
 from steadfit._data.grammar.spelling import PADDING
 from steadfit._data.labels import NUMBER_WORDS, match_labels, parse_number
 from steadfit.exceptions import InputError
@@ -19,14 +21,18 @@ def check_text(text: str) -> str:
     return text
 
 
-def spellings(column: Column) -> dict[str, int]:
+def spellings(column: Column, codes: Codes) -> dict[str, int]:
     """The usual ways to write each category, and those that the fit saw, with their positions."""
     assert isinstance(column, Text)
     labels = ["", *(column.spellings or ())]
     for category in filter(None, column.categories):
-        cases = category.lower(), category.upper(), category.title(), category.capitalize()
-        labels += [category, *cases, *_same_value(parse_number(category))]
-    return {check_text(label): at for label, at in _matched(column, labels).items()}
+        labels += [*_cases(category), *_same_value(parse_number(category))]
+    gaps = [case for code in code_spellings(codes) for case in _cases(code)]
+    return {check_text(label): at for label, at in _matched(column, labels, gaps).items()}
+
+
+def _cases(text: str) -> tuple[str, ...]:
+    return text, text.lower(), text.upper(), text.title(), text.capitalize()
 
 
 def decimal_spellings(column: Text) -> dict[str, int]:
@@ -39,10 +45,11 @@ def decimal_spellings(column: Text) -> dict[str, int]:
     return {label.rstrip("0"): at for label, at in _matched(column, labels).items()}
 
 
-def _matched(column: Text, labels: list[str]) -> dict[str, int]:
-    bare = [label.strip(PADDING).strip() or column.missing for label in labels]
+def _matched(column: Text, labels: list[str], gaps: Sequence[str] = ()) -> dict[str, int]:
+    read = {label: label.strip(PADDING).strip() for label in labels} | dict.fromkeys(gaps, "")
+    bare = [text or column.missing for text in read.values()]
     matches = match_labels(bare, column.categories)
-    return {label: int(at) for label, at in zip(labels, matches, strict=True) if at >= 0}
+    return {label: int(at) for label, at in zip(read, matches, strict=True) if at >= 0}
 
 
 def _same_value(value: float) -> list[str]:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from steadfit._data.columns import Column, Text
-from steadfit._data.grammar.codes import code_values, with_narrow_forms
+from steadfit._data.grammar.codes import Codes, code_values, with_narrow_forms
 from steadfit._model.curve import Curve
 from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
@@ -99,7 +99,7 @@ def _declare_inputs(graph: Graph, model: Model) -> None:
 def _term(graph: Graph, model: Model, term: Term) -> str:
     columns = [model.inputs[place] for place in term.places]
     if isinstance(term, Levels):
-        return _levels(graph, columns[0], term)
+        return _levels(graph, columns[0], term, model.encoding.codes_of(columns[0]))
     if model.encoding.columns:
         cells = graph.apply("Concat", *(column.name for column in columns), axis=1)
     else:
@@ -128,8 +128,7 @@ def _term(graph: Graph, model: Model, term: Term) -> str:
 
 def _code_rows(model: Model, columns: list[Column]) -> Iterator[tuple[float, ...]]:
     """Each column's first code for a gap, then its second, and so on. NaN equals no cell."""
-    codes = model.encoding.missing_codes
-    values = (code_values(codes.get(each.name, ()), each.holds == "date") for each in columns)
+    values = (code_values(model.encoding.codes_of(each), each.holds == "date") for each in columns)
     return zip_longest(*map(with_narrow_forms, values), fillvalue=np.nan)
 
 
@@ -140,8 +139,8 @@ def _clipped(graph: Graph, cells: str, low: Floats, high: Floats) -> str:
     return cells
 
 
-def _levels(graph: Graph, column: Column, term: Term) -> str:
-    positions = spellings(column)
+def _levels(graph: Graph, column: Column, term: Term, codes: Codes) -> str:
+    positions = spellings(column, codes)
     rows = graph.apply(
         "LabelEncoder",
         column.name,

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from steadfit._data.columns import Boolean, Column, Date, Number, Text
+from steadfit._data.encoding import Encoding
 from steadfit._data.grammar.booleans import TRUTH
-from steadfit._data.policy import ORDINARY, Policy
+from steadfit._data.grammar.codes import Codes, code_spellings, code_values, with_narrow_forms
 from steadfit._model.curve import Curve
 from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
@@ -64,7 +65,7 @@ def _mean(model: Model, score: str) -> str:
     if model.loss.link_name != "log":
         return score
     if model.exposure is not None:
-        value, guards = _reading(Number(model.exposure), np.nan, ORDINARY)
+        value, guards = _reading(Number(model.exposure), np.nan, model.encoding)
         score += f" + {_case([*guards, f'WHEN {value} > 0 THEN LN({value})'])}"
     branches = [
         f"WHEN {SCORE} < {LEAST_POWER} THEN 0",
@@ -121,33 +122,35 @@ def _probability(scores: list[str], own: str) -> str:
 
 def _score(model: Model, at: int) -> str:
     summands, inputs, lines = [_double(model.intercept[at])], model.inputs, model.lines
-    policy = model.encoding.policy
+    encoding = model.encoding
     for place, weight, fill, *ends in zip(
         lines.places, lines.weights[at], lines.fill, lines.low, lines.high, strict=True
     ):
         if weight and isinstance(column := inputs[place], Boolean):
-            summands.append(f"{_literal(weight)} * {_answer(column, fill, ends)}")
+            summands.append(f"{_literal(weight)} * {_answer(column, fill, ends, encoding)}")
         elif weight:
             # So that neither a score overflows, nor the gap between two.
             largest = LARGEST / max(2 * (len(inputs) + 1) * abs(weight), 1)
-            summands.append(f"{_literal(weight)} * {_line(column, fill, ends, largest, policy)}")
+            summands.append(f"{_literal(weight)} * {_line(column, fill, ends, largest, encoding)}")
     for term in model.terms[1:]:
         if term.weights[at].any() and isinstance(term, Curve):
-            summands.append(_curve(inputs[term.places[0]], term, at, policy))
+            summands.append(_curve(inputs[term.places[0]], term, at, encoding))
         elif term.weights[at].any():
-            summands.append(_levels(inputs[term.places[0]], term.weights[at]))
+            summands.append(_levels(inputs[term.places[0]], term.weights[at], encoding))
     return _chain(summands, "\n+ ")
 
 
-def _line(column: Column, fill: float, ends: list[float], largest: float, policy: Policy) -> str:
+def _line(
+    column: Column, fill: float, ends: list[float], largest: float, encoding: Encoding
+) -> str:
     """A number, or a date as days: filled if it is empty, and clipped."""
-    value, branches = _reading(column, np.clip(fill, ends[0], ends[1]), policy)
+    value, branches = _reading(column, np.clip(fill, ends[0], ends[1]), encoding)
     branches += [*_clipped(value, ends), f"WHEN ABS({value}) < {TINY} THEN 0"]
     return _of_cell(column, [*branches, f"WHEN ABS({value}) <= {largest:.3e} THEN {value}"])
 
 
-def _curve(column: Column, curve: Curve, at: int, policy: Policy) -> str:
-    value, branches = _reading(column, curve.missing[at], policy)
+def _curve(column: Column, curve: Curve, at: int, encoding: Encoding) -> str:
+    value, branches = _reading(column, curve.missing[at], encoding)
     knots, values = list(map(_literal, curve.knots)), list(map(_literal, curve.values[at]))
     branches.append(f"WHEN {value} <= {knots[0]} THEN {values[0]}")
     for piece, slope in enumerate(curve.slopes[at]):
@@ -158,16 +161,29 @@ def _curve(column: Column, curve: Curve, at: int, policy: Policy) -> str:
     return _of_cell(column, [*branches, f"WHEN {value} >= {knots[-1]} THEN {values[-1]}"])
 
 
-def _reading(column: Column, if_empty: float, policy: Policy) -> tuple[str, list[str]]:
+def _reading(column: Column, if_empty: float, encoding: Encoding) -> tuple[str, list[str]]:
     """A cell's value, and the branches for a cell that is empty or cannot be read."""
-    if isinstance(column, Date):
-        return DAYS, [f"WHEN {WRITTEN} = '' THEN {_literal(if_empty)}"]
-    cell, empty = _identifier(column.name), ["", *NANS, *INFINITIES * (not policy.strict)]
-    # The casts make SQLite compare as numbers. Text that is no number sorts above them all.
-    return f"CAST({cell} AS DOUBLE PRECISION)", [
-        f"WHEN LOWER({_as_text(column)}) IN {_listed(empty)} THEN {_literal(if_empty)}",
-        f"WHEN {cell} NOT BETWEEN {_double(-LARGEST)} AND {_double(LARGEST)} THEN NULL",
-    ]
+    codes, is_date = encoding.codes_of(column), isinstance(column, Date)
+    cell, gap = _identifier(column.name), _literal(if_empty)
+    if is_date:
+        value, branches = DAYS, [f"WHEN LOWER({WRITTEN}) IN {_gaps([''], codes)} THEN {gap}"]
+    else:
+        empty = _gaps(["", *NANS, *INFINITIES * (not encoding.policy.strict)], codes)
+        # The casts make SQLite compare as numbers. Text that is no number sorts above them all.
+        value = f"CAST({cell} AS DOUBLE PRECISION)"
+        branches = [
+            f"WHEN LOWER({_as_text(column)}) IN {empty} THEN {gap}",
+            f"WHEN {cell} NOT BETWEEN {_double(-LARGEST)} AND {_double(LARGEST)} THEN NULL",
+        ]
+    if numbers := list(filter(math.isfinite, with_narrow_forms(code_values(codes, is_date)))):
+        branches.append(f"WHEN {value} IN ({', '.join(map(_literal, numbers))}) THEN {gap}")
+    return value, branches
+
+
+def _gaps(texts: list[str], codes: Codes) -> str:
+    """These texts and the codes, as LOWER leaves them in any database."""
+    forms = ((code.lower(), code.translate(ASCII_LOWER)) for code in codes)
+    return _listed(list(dict.fromkeys([*texts, *(text for both in forms for text in both)])))
 
 
 def _of_cell(column: Column, branches: list[str]) -> str:
@@ -178,12 +194,11 @@ def _of_cell(column: Column, branches: list[str]) -> str:
     return _given(_case(branches), f"{text} AS {WRITTEN}, {days_since_1970(text)} AS {DAYS}")
 
 
-def _answer(column: Column, fill: float, ends: list[float]) -> str:
+def _answer(column: Column, fill: float, ends: list[float], encoding: Encoding) -> str:
     """Yes as 1 and no as 0."""
     text = f"LOWER({_as_text(column)})"
-    branches = [
-        f"WHEN {text} IN {_listed(['', *NANS])} THEN {_literal(np.clip(fill, ends[0], ends[1]))}"
-    ]
+    empty = _gaps(["", *NANS], tuple(code_spellings(encoding.codes_of(column))))
+    branches = [f"WHEN {text} IN {empty} THEN {_literal(np.clip(fill, ends[0], ends[1]))}"]
     for truth in (True, False):
         words = _listed([word for word, answer in TRUTH.items() if answer == truth])
         value = _literal(np.clip(float(truth), ends[0], ends[1]))
@@ -191,11 +206,12 @@ def _answer(column: Column, fill: float, ends: list[float]) -> str:
     return _case(branches)
 
 
-def _levels(column: Column, weights: Floats) -> str:
+def _levels(column: Column, weights: Floats, encoding: Encoding) -> str:
     """Databases differ on the lower case of letters beyond A to Z, so that is tried last."""
     assert isinstance(column, Text)
     text, results = _as_text(column), list(map(_literal, weights))
-    exact = {label.strip(" "): results[at] for label, at in spellings(column).items()}
+    written = spellings(column, encoding.codes_of(column))
+    exact = {label.strip(" "): results[at] for label, at in written.items()}
     decimals = {label: results[at] for label, at in decimal_spellings(column).items()}
     if decimals:  # a column of doubles has NaN for an empty cell
         exact = dict.fromkeys([*NANS, "NaN"], exact.get("", results[-1])) | exact
