@@ -144,10 +144,8 @@ def _shares(
             share(certified, rows),
         )
     known = weight * ~np.isnan(y)
-    for name, score in (
-        ("clean_log_loss", scores["score"]),
-        ("worst_case_log_loss", scores["worst"]),
-    ):
+    log_odds = {"clean_log_loss": scores["score"], "worst_case_log_loss": scores["worst"]}
+    for name, score in log_odds.items() if model.log_odds else ():
         total = _total(known, model.loss.value(y, score))
         fields[name] = _mean(total, known.sum(), up="worst" in name)
     pairs = np.sum(weight * (y == 1)) * np.sum(weight * (y == 0))
@@ -160,7 +158,8 @@ def _shares(
     return {
         **fields,
         "pos_label": model.classes.tolist()[model.positive],
-        "threshold": model.threshold,
+        "threshold": model.threshold if model.score_cutoff is None else None,
+        "cutoff": None if model.score_cutoff is None else model.positive_cutoff,
     }
 
 

@@ -81,7 +81,8 @@ def _features(original: Original, labels: Labels) -> Transformed:
     if not (own := original.own):
         return made
     numbers = all(isinstance(column, Number) for column in own.encoding.columns)
-    if own.input_range is not None or own.splines or not numbers:
+    coded = any(own.encoding.missing_codes.values())
+    if own.input_range is not None or own.splines or coded or not numbers:
         raise InputError(
             "After a transformer, a steadfit model cannot be certified if it clips, bends, encodes "
             "or leaves out columns. Fit it on the raw columns: it needs no preprocessing."
