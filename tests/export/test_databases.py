@@ -55,6 +55,20 @@ def test_every_kind_of_column(check, visits, target, curves):
     check(kind(**QUICK, curves=curves).fit(X, y[target]), X)
 
 
+def test_declared_codes_are_empty_cells(check, visits, exports, tmp_path):
+    X = visits[["age", "seen", "region", "smoker"]].astype({"smoker": object})
+    X.loc[::5, "smoker"] = None
+    codes = {"age": -999.9, "seen": "1900-01-01", "region": "Refused", "smoker": -9}
+    path = tmp_path / "schema.toml"
+    path.write_text("".join(f"columns.{n}.missing_codes = [{c!r}]\n" for n, c in codes.items()))
+    coded = X.fillna(codes | {"seen": pd.Timestamp(codes["seen"])})
+    model = RobustRegressor(**QUICK, schema=path).fit(X, visits.cost)
+    coded["smoker"] = coded.smoker.astype(int)
+    assert_allclose(model.predict(coded), model.predict(X))
+    assert_allclose(exports.onnx(model, coded)[0], model.predict(X))
+    check(model, X, coded, age="DECIMAL(18, 10)")
+
+
 def test_labels_as_people_write_them(check):
     labels = ["İzmir", "Izmir", "ΟΔΟΣ", "Straße", "north", "north ", "\tnorth", "NoRTH", "it's"]
     labels += ["New York", "New  York", "New\u00a0York\u00a0", "a\\b", "%", " ", None]

@@ -134,6 +134,8 @@ def test_a_schemas_codes_hold_for_frames_pickles_and_exports(code, curves, schem
 
 def test_a_code_is_no_class_even_of_a_target_without_a_name(schema):
     y = np.where(GAPPY.y.isna(), -9, CLEAN.y > 22)
+    with pytest.raises(InputError, match="class -9, far below"):
+        RobustClassifier().fit(CLEAN[["a", "b"]], y)
     model = RobustClassifier(schema=schema([-9], names=["y"])).fit(CLEAN[["a", "b"]], y)
     assert model.classes_.tolist() == [0, 1]
     assert model.score(CLEAN[["a", "b"]], y) > 0.9

@@ -1,11 +1,14 @@
 """Training rows that are surely not what their user takes them for."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steadfit._data.encoding import Encoding
-from steadfit._data.suspects import suspected_codes
+from steadfit._data.grammar.codes import CodesByColumn
+from steadfit._data.suspects import LowEnd, suspected_codes
 from steadfit._data.target import Target
 from steadfit._notes import note
 from steadfit._rows import Batch, Dataset
@@ -37,6 +40,17 @@ def refuse_undeclared_codes(
             f"{title} holds {' and '.join(written)} in several rows, far below its other values. "
             f'If that means "no value", {if_code}. If it is real, {if_real}add {written[0][1:]} '
             "to the column."
+        )
+
+
+def refuse_coded_classes(classes: NDArray[Any], target: Target, codes: CodesByColumn) -> None:
+    """Such as -9 beside 0 and 1."""
+    in_doubt = classes.dtype.kind in "if" and codes.get(target.name or "") != ()
+    if in_doubt and (found := LowEnd.of(classes.repeat(2)).codes()):
+        raise InputError(
+            f"{target.title} has the class {found[0]:.10g}, far below the others. If that "
+            f'means "no value", drop those rows, or pass --missing {found[0]:.10g}. If it is '
+            "real, write the classes as text, or give it missing_codes = [] in a schema."
         )
 
 

@@ -23,7 +23,11 @@ from steadfit._fitting.columns import curved_columns
 from steadfit._fitting.folds import Fold, Groups, group_keys
 from steadfit._fitting.gaps import complete_extents, count_known, without_gaps
 from steadfit._fitting.limits import resolve_limits, schema_limits
-from steadfit._fitting.misread import refuse_own_target, refuse_undeclared_codes
+from steadfit._fitting.misread import (
+    refuse_coded_classes,
+    refuse_own_target,
+    refuse_undeclared_codes,
+)
 from steadfit._losses import Loss
 from steadfit._model.captions import captions_of
 from steadfit._model.labelled import labelled_rows, offsets_of, weights_of
@@ -83,6 +87,8 @@ class Training:
             digest, distinct = _survey(pieces, classify, target, schema, codes)
             encoding = learn_encoding(digest, schema) if digest else encoding
             classes = distinct.learn_classes() if classify else None
+        if classes is not None:
+            refuse_coded_classes(classes, target, codes)
         if schema and classes is not None:
             refuse_undeclared(classes, target.name, schema)
         unit = None if classify else target.unit
