@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn import linear_model as lm
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
@@ -255,3 +256,10 @@ def test_a_row_that_the_model_refuses_is_refused():
     table.loc[399, "job"] = "z"
     with pytest.raises(InputError, match="The model itself cannot predict these rows"):
         certify(model, table, y, {"job": "any"})
+
+
+def test_a_sparse_table_is_checked_in_a_form_that_libsvm_takes():
+    rows = sparse.csr_array(X.to_numpy())
+    model = SVC(kernel="linear").fit(rows, BAD)
+    attacked = attack(model, rows, BAD, 0.1).toarray()
+    assert certify(model, rows, BAD, 0.1).certified_accuracy == model.score(attacked, BAD)

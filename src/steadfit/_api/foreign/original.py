@@ -50,7 +50,10 @@ class Original:
     def table(self, inputs: Frame | Matrix) -> Any:
         """The inputs under the names, and in the order, that the model was fitted on."""
         if not isinstance(inputs, Frame):
-            return inputs
+            if not sparse.issparse(inputs):
+                return inputs
+            # Unlike an array, a matrix narrows its indices to the 32 bits that libsvm wants.
+            return sparse.csr_matrix((inputs.data, inputs.indices, inputs.indptr), inputs.shape)
         found = zip(self.names, locate(self.names, inputs.names), strict=True)
         labels = {inputs.data.columns[at]: name for name, at in found if at is not None}
         if not labels:

@@ -21,9 +21,8 @@ from steadfit._data.inputs import Frame, as_inputs, chunks, take_rows
 from steadfit._data.pieces import Piece, Pieces, as_pieces
 from steadfit._data.pieces.base import Result
 from steadfit._data.policy import ORDINARY
-from steadfit._data.target import Target
 from steadfit._estimators.base import LinearEstimator
-from steadfit._model.labelled import labelled_rows, offsets_of, outcomes
+from steadfit._model.labelled import labelled_rows, offsets_of, outcomes, target_of
 from steadfit._model.model import Model
 from steadfit._notes import collecting
 from steadfit._rows import Batch, Dataset
@@ -75,7 +74,7 @@ class Reading:
 
     def _check(self, piece: Piece, threat: Threat) -> None:
         model, inputs = self.model, as_inputs(piece.X, self.model.encoding.policy)
-        target = Target.of(piece.y, inputs.shape[0])
+        target = target_of(model, piece.y, inputs.shape[0])
         with collecting():  # the certificate will say it
             keep = labelled_rows(inputs, target, private=model.privacy is not None)
             if not keep.any():

@@ -24,7 +24,7 @@ def check_text(text: str) -> str:
 def spellings(column: Column, codes: Codes) -> dict[str, int]:
     """The usual ways to write each category, and those that the fit saw, with their positions."""
     assert isinstance(column, Text)
-    labels = ["", *(column.spellings or ())]
+    labels = ["", " ", *(column.spellings or ())]
     for category in filter(None, column.categories):
         labels += [*_cases(category), *_same_value(parse_number(category))]
     gaps = [case for code in code_spellings(codes) for case in _cases(code)]
