@@ -21,27 +21,26 @@ _UNICODE = [
     "utf-8-sig",
     *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")),
 ]
-_CODE_PAGES = [
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"),
-    *("cp874", "cp932", "gb18030", "cp949", "big5"),
-]
 BEYOND_ASCII = re.compile(rb"[A-Za-z]?[\x80-\xff][@-\xff]*")
+_SIGNS = "€…‘’“”–—\xa0£°±²³µ×".encode("cp1252")
 
 
 def detect_encoding(raw: bytes | mmap.mmap, *, guess: bool) -> str:
     """The form of Unicode that the first four bytes show or, to `guess`, the likeliest encoding.
 
-    The figures of a table would drown out its words, so only those are shown to chardet.
+    chardet goes by language, so it is shown a table's words, and not its figures and signs.
     """
-    words = dict.fromkeys(word[0] for word in islice(BEYOND_ASCII.finditer(raw), guess * 5000))
-    found = chardet.detect(
-        b" ".join([*words, b""]) if guess else raw[:4] * 8,
-        include_encodings=["utf-8", *_CODE_PAGES] if guess else _UNICODE,
-        no_match_encoding="utf-8",
-        compat_names=False,
-    )
-    usual = "cp1252" if guess else "utf-8"
-    return found["encoding"] if found["encoding"] and found["confidence"] > 0.08 else usual
+    if guess:
+        found = dict.fromkeys(word[0] for word in islice(BEYOND_ASCII.finditer(raw), 5000))
+        words = b"".join(w + b" " for w in found if not w.translate(None, _SIGNS).isascii())
+        result = chardet.detect(
+            words, compat_names=False, prefer_superset=True, empty_input_encoding="cp1252"
+        )
+    else:
+        result = chardet.detect(
+            raw[:4] * 8, compat_names=False, include_encodings=_UNICODE, no_match_encoding="utf-8"
+        )
+    return result["encoding"] or ("cp1252" if guess else "utf-8")
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

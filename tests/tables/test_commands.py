@@ -76,4 +76,4 @@ def test_a_model_of_an_array_tells_a_header_from_a_row(steadfit, header, status)
     save(RobustRegressor(radius=0).fit([[1, 2], [2, 1], [3, 5]], [1, 2, 3]), "model.json")
     Path("new.csv").write_text(f"{header}\n1,2\n")
     said = steadfit("predict model.json new.csv", status).stderr
-    assert ("starts with numbers" in said) == bool(status)
+    assert ("line of column names above" in said) == bool(status)

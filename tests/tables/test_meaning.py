@@ -213,10 +213,6 @@ def test_a_row_of_totals_may_have_gaps(fit):
     assert "'Total'" in notes
 
 
-def test_a_spare_separator_that_could_hide_row_names_is_pointed_out(fit):
-    assert "row names" in fit("x\ty\tremark\na\t3\t30\t\nb\t1\t10\t\nc\t4\t40\t\n")[1]
-
-
 @pytest.mark.parametrize(
     ("line", "message"), [("version\xa0= 1", r"'version\xa0= 1'"), ('version = "1"', "unquoted")]
 )

@@ -93,7 +93,7 @@ def test_the_command_finds_the_slope(steadfit, text):
 def test_row_names_beside_an_empty_last_column(read, values):
     text = '"x"\t"y"\t"remark"\n"1"\t3\t6\t\n"2"\t1\t2\t\n"3"\t4\t8\t\n'
     assert values(text, drop=["remark"]) == XY
-    assert "row names" in read(text.replace('"', "")).notes[0]
+    assert values(text.replace('"', ""), drop=["remark"], row_names=True) == XY
     with pytest.raises(InputError, match="row names"):
         read(text.replace('"1"', '"one"'))
 

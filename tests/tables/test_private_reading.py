@@ -45,7 +45,6 @@ def test_bad_cells_and_rows_become_null_and_are_counted(read):
     }
     assert table.notes == [
         "Read 1 row(s) with too few or too many cells as empty.",
-        "Kept 2 blank row(s) in the count of rows.",
         "Column 'x': read 2 bad cell(s) as missing.",
         "Column 'day': read 1 bad cell(s) as missing.",
     ]
@@ -93,3 +92,18 @@ def test_a_bad_cell_does_not_change_how_another_is_read(column, before, parts, a
         column([cell, other], kind, policy=PRIVATE, decimal=decimal)[0] for other in ("", "oops")
     )
     assert alone == beside
+
+
+@pytest.mark.parametrize("at", [0, 2, 4])
+@pytest.mark.parametrize("cell", ["#N/A", "#DIV/0!", " ", ""])
+def test_the_number_of_rows_does_not_depend_on_the_cells(values, workbook, at, cell):
+    cells = [cell if row == at else "1" for row in range(5)]
+    files = [
+        "y\n" + "".join(f"{c}\n" for c in cells),
+        "x,y\n" + "".join(f"{c},{c}\n" for c in cells),
+    ]
+    if cell:
+        files.append(workbook(data=[["x", "y"], *([c, c] for c in cells)]))
+    for content in files:
+        found = values(content, kinds={"y": "number"}, policy=PRIVATE)
+        assert found == {"y": [None if row == at else 1 for row in range(5)]}

@@ -45,6 +45,7 @@ UNREMARKABLE = {
     "separator line": "sep=:\n" + CLEAN.replace(",", ":"),
     "separator after each line": CLEAN.replace("\n", ",\n"),
     "separator after the header": HEADER.replace("\n", ",\n") + BODY,
+    "separator after each row": HEADER + BODY.replace("\n", ",\n"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 unmarked": CLEAN.encode("utf-16-be"),
@@ -58,7 +59,6 @@ FRAMED = {
     "padded title": "Members,,,,\n,,,,\n" + CLEAN,
     "comments": "# Exported: 2024-03-25\n# Source: the register\n" + CLEAN,
     "group names": "Person,,Place,Membership,\n" + CLEAN,
-    "separator after each row": HEADER + BODY.replace("\n", ",\n"),
     "code fence": f"```csv\n{CLEAN}```\n",
 }
 REMARKABLE = FRAMED | {
@@ -68,8 +68,8 @@ REMARKABLE = FRAMED | {
     "dashes for units": HEADER + "-,-,,,\n" + BODY,
     "underlined header": HEADER + "---,------,----,------,------\n" + BODY,
     "totals": CLEAN + ",,,,\nTotal,17180.75,,,\n",
+    "bare separators": CLEAN + ",,,,\n,,,,\nSource: the register\n,,,,\n",
     "source": CLEAN + "\nSource: the register\n",
-    "bare separators": CLEAN + ",,,,\n,,,,\n",
     "two files joined": CLEAN.replace("28,", HEADER + "28,"),
 }
 
@@ -98,6 +98,12 @@ def test_standard_input(monkeypatch):
     [
         ("cp1252", ["Besançon", "Malmö", "Köln €"]),
         ("cp1250", ["Łódź", "Białystok", "Wrocław", "Częstochowa", "Gdańsk"]),
+        ("cp1252", ["£5 fare", "18–24", "don’t know", "µg/m³"]),
+        ("cp1254", ["İstanbul", "Ankara", "İzmir", "Muğla"]),
+        ("cp1257", ["Rīga", "Liepāja", "Jēkabpils", "Cēsis"]),
+        ("mac-roman", ["München", "Düsseldorf", "Gießen"]),
+        ("koi8-r", ["Москва", "Новосибирск", "Екатеринбург", "Казань"]),
+        ("euc-jp", ["東京都", "さいたま市", "大阪府", "つくば市", "北海道"]),
         ("cp1251", ["Москва", "Новосибирск", "Екатеринбург", "Казань"]),
         ("cp932", ["東京都", "さいたま市", "大阪府", "つくば市", "北海道"]),
         ("gb18030", ["北京市", "上海市", "广州市", "深圳市", "中国香港"]),
@@ -211,14 +217,3 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
 def test_a_bad_option_is_refused_by_its_flag(option, value):
     with pytest.raises(InputError, match="--" + option.replace("_", "-")):
         ReadOptions(**{option: value})
-
-
-def test_totals_under_another_label_are_pointed_out(read):
-    rows = "shop,x,y\na,1,10\nb,2,20\nc,3,30\nd,4,40\n"
-    assert "adds up" in read(rows + "All shops,10,100\n").notes[0]
-    assert not read(rows + "e,10,50\n").notes
-
-
-def test_a_row_that_is_cut_to_the_header_gets_a_note(read):
-    table = read("a,b,c\n1,2,3\n1,234,5,\n")
-    assert table.notes == ["Left out the empty cells beyond the last column in 1 row(s)."]

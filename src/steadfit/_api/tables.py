@@ -55,15 +55,16 @@ def open_for(
     kinds = kinds_of(model.encoding.columns)
     numeric = model.classes is None or model.classes.dtype.kind in "iuf"
     labels = roles.hints("number" if numeric else "class")
+    request = Request(reading, row_for_row=not roles.target)
     if not kinds:  # fitted on an array: every column without a role counts, in order
-        return open_table(data, Request(reading, hints=labels, by_position=True))
+        return open_table(data, replace(request, hints=labels, by_position=True))
     known = categories_of(model.encoding.columns)
     if roles.target and model.classes is not None:
         known[roles.target] = list(map(str, model.classes))
     codes = dict(model.encoding.missing_codes)
     if roles.target and (own := codes.pop(model.target or "", None)) is not None:
         codes[roles.target] = own
-    request = Request(reading, kinds | labels, keep_rest=keep_rest, categories=known)
+    request = replace(request, wanted=kinds | labels, keep_rest=keep_rest, categories=known)
     request = replace(request, codes=codes, years=expected_years(model.encoding.columns))
     batches = open_table(data, request)
     require_columns(batches, list(kinds | labels), data)

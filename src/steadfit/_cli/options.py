@@ -100,6 +100,9 @@ reading_options = _together(
     click.option("--sheet", metavar="NAME", help="The worksheet of a workbook."),
     click.option("--header-row", type=click.IntRange(1), metavar="N", help="The line of names."),
     click.option(
+        "--row-names", type=bool, metavar="yes|no", help="Whether R's row names come first."
+    ),
+    click.option(
         "--missing",
         multiple=True,
         metavar="VALUE",
@@ -107,7 +110,16 @@ reading_options = _together(
     ),
     _gathered(
         "reading",
-        ["separator", "decimal", "encoding", "date_order", "sheet", "header_row", "missing"],
+        [
+            "separator",
+            "decimal",
+            "encoding",
+            "date_order",
+            "sheet",
+            "header_row",
+            "row_names",
+            "missing",
+        ],
         _read_options,
     ),
 )

@@ -50,8 +50,8 @@ def read_body(
     names = name_columns(dialect.header, request)
     columns = _parse_regular(content, dialect, request.policy)
     if columns is None:
-        columns = _parse_irregular(content, dialect, request.policy)
-    if len(names) == 1 and len(content[_end_of_text(content) :].splitlines()) > 1:
+        columns = _parse_irregular(content, dialect, request, edges)
+    if len(names) == 1 and not request.policy.private and _ends_in_empty_lines(content):
         note('Left out the empty lines at the end. A last cell that is empty is written "".')
 
     def place(row: int) -> str:
@@ -80,6 +80,7 @@ def _parse_regular(
             and contains(body, r"(^|[\r\n])#(\s|$)")
         )
         or (policy.private and mixes_line_ends(body, dialect))
+        or (policy.private and width == 1 and _ends_in_empty_lines(content))
     ):
         return None
     table = _parse_with_arrow(body, separator, width, multiline=False)
@@ -125,6 +126,10 @@ def _end_of_text(content: Content) -> int:
     return end
 
 
+def _ends_in_empty_lines(content: Content) -> bool:
+    return len(content[_end_of_text(content) :].splitlines()) > 1
+
+
 def _quotes_after_padding(body: pa.Buffer, separator: str) -> bool:
     """Whether a cell opens with spaces and a quote, which Arrow would take for plain text."""
     pairs = ((block[:-1] == ord(" ")) & (block[1:] == ord('"')) for block in blocks(body, 1))
@@ -135,9 +140,14 @@ def _one_row_a_line(table: pa.Table, body: pa.Buffer) -> bool:
     return bool(0 < count_byte(body, b"\n") == table.num_rows - 1)
 
 
-def _parse_irregular(content: Content, dialect: Dialect, policy: Policy) -> list[pa.ChunkedArray]:
-    width = len(dialect.header)
-    rows = _rows_of_equal_width(content, dialect, policy)
+def _parse_irregular(
+    content: Content, dialect: Dialect, request: Request, edges: margins.Edges
+) -> list[pa.ChunkedArray]:
+    width, policy = len(dialect.header), request.policy
+    records = _data_records(content, dialect, policy)
+    if edges.bottom and width > 1 and not policy.private:
+        records = _above_footer(records, width)
+    rows = _rows_of_equal_width(records, content, dialect, request)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     while batch := list(islice(rows, max(limits.CELLS_AT_ONCE // width, 200))):
         for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
@@ -161,7 +171,7 @@ def _data_records(content: Content, dialect: Dialect, policy: Policy) -> Iterato
                 n_asides += 1
             elif len(fields) > 1 or record.last_line.strip(PADDING) not in ("", "```"):
                 yield record
-        elif fields:
+        elif fields or policy.private:  # where the last cell must not decide the number of rows
             yield from empty_lines
             empty_lines.clear()
             yield record
@@ -181,12 +191,38 @@ def _is_aside(record: Record, dialect: Dialect) -> bool:
     return bool(is_units or _COMMENT.match(text) or _RULE.fullmatch(text.strip()))
 
 
-def _rows_of_equal_width(content: Content, dialect: Dialect, policy: Policy) -> Iterator[list[str]]:
-    width = len(dialect.header)
+def _above_footer(records: Iterator[Record], width: int) -> Iterator[Record]:
+    """Without the lines of text that follow the last full row. Their commas part no cells."""
+    footer: list[Record] = []
+    has_rows = False
+    for record in records:
+        fields = record.fields
+        is_short_or_long = len(fields) != width and not is_blank(fields)
+        if footer:
+            is_text = is_blank(fields) or (is_short_or_long and sum(map(is_figure, fields)) < 2)
+        else:
+            is_lone = len(fields) == 1 and not is_figure(fields[0])
+            is_text = is_short_or_long and (is_lone or bool(margins.REMARK.match(record.last_line)))
+        if has_rows and is_text:
+            footer.append(record)
+        else:
+            yield from footer
+            footer.clear()
+            has_rows = True
+            yield record
+    if footer:
+        margins.note_footer(len(footer), footer[0].fields[0])
+
+
+def _rows_of_equal_width(
+    records: Iterator[Record], content: Content, dialect: Dialect, request: Request
+) -> Iterator[list[str]]:
+    width, policy = len(dialect.header), request.policy
     named = max(at for at, name in enumerate(dialect.header, start=1) if not is_blank([name]))
-    n_ragged = n_long = n_exact = 0
-    for record in _data_records(content, dialect, policy):
-        line, fields = record.line, record.fields
+    n_ragged = n_exact = n_open = 0
+    long: Record | None = None
+    for record in records:
+        fields = record.fields
         if len(fields) != width and margins.REMARK.match(record.last_line) and not policy.private:
             fields = [dialect.separator.join(fields)]
         is_ragged = len(fields) != width and not _lacks_only_blanks(fields, named, width)
@@ -194,23 +230,31 @@ def _rows_of_equal_width(content: Content, dialect: Dialect, policy: Policy) -> 
             check_split(record, content, dialect, is_ragged)
         if len(fields) == width:
             n_exact += 1
+            n_open += is_blank(fields[-1:])
             yield fields
         elif not is_ragged:
-            n_long += len(fields) > width and not is_blank(fields)
+            long = long or (record if len(fields) > width and not is_blank(fields) else None)
             yield (fields + [""] * width)[:width]
         elif policy.private:
             n_ragged += 1
             yield [""] * width
         else:
-            raise InputError(
-                f"Line {line} has {counted(len(fields), 'cell')}, but the header has {width:,}. "
-                f"Correct the line, quote cells that hold {dialect.separator!r}, "
-                "or pass --separator or --header-row."
-            )
-    if n_long and n_exact:  # a separator in an unquoted cell may have pushed them there
-        note("Left out the empty cells beyond the last column in ", n_long, " row(s).")
+            raise _wrong_width(record, dialect, request)
+    # A separator in an unquoted cell may have pushed an empty last cell there, unless many rows
+    # show that the last cell is never empty.
+    if long and n_exact and named == width and (n_open or n_exact < 20) and not policy.private:
+        raise _wrong_width(long, dialect, request)
     if n_ragged:
         note("Read ", n_ragged, " row(s) with too few or too many cells as empty.")
+
+
+def _wrong_width(record: Record, dialect: Dialect, request: Request) -> InputError:
+    spelt = request.options.spelt
+    return InputError(
+        f"Line {record.line} has {counted(len(record.fields), 'cell')}, but the header has "
+        f"{len(dialect.header):,}. Correct the line, quote cells that hold {dialect.separator!r}, "
+        f"or pass {spelt('separator')} or {spelt('header_row')}."
+    )
 
 
 def _lacks_only_blanks(fields: list[str], named: int, width: int) -> bool:

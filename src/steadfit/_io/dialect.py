@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from steadfit._io.header import (
+    check_is_header,
     check_width,
     find_header,
     is_blank,
@@ -23,10 +24,6 @@ from steadfit._notes import note
 from steadfit.exceptions import InputError
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(\r\n?|\n)')  # as Excel reads it
-_IF_ROW_NAMES = (
-    "If the first cells are row names, begin the header with a name for them, or write the file "
-    "with row.names = FALSE."
-)
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ def find_dialect(content: Content, request: Request) -> Dialect:
     if index:
         note(
             f"Took the column names from line {header.line}, and left out the lines above. "
-            "--header-row names another line."
+            f"{options.spelt('header_row')} names another line."
         )
     if any(LINE_BREAK.search("".join(row).encode()) for row in rows[: index + 1]):
         list(read_records(content[: header.end], separator, start, line))  # checks the quotes
@@ -65,6 +62,7 @@ def find_dialect(content: Content, request: Request) -> Dialect:
         separator = NO_SEPARATOR
     elif _has_row_names(header, head[index + 1 :], separator, request):
         names = ["", *names]
+    check_is_header(names, rows[index + 1 :], header.line, request)
     body_line = line + len(LINE_BREAK.findall(content[start : header.end]))
     ends_in_cr = not re.compile(rb"\r*\n").match(content, header.end - 1)
     return Dialect(separator, names, header.end, body_line, ends_in_cr, has_comments)
@@ -95,7 +93,8 @@ def _spaced_header(rows: list[list[str]], request: Request) -> int | None:
     """Split at spaces, a title such as "y against x" has the wanted names too."""
     naming = list(rows_naming(rows, request.wanted))
     if len(naming) > 1 and request.header_decides:
-        raise InputError("More than one line has the columns' names. Choose with --header-row.")
+        option = request.options.spelt("header_row")
+        raise InputError(f"More than one line has the columns' names. Choose with {option}.")
     width = usual_width(rows[naming[-1] :]) if naming else 0
     return next((index for index in naming if len(rows[index]) == width), None)
 
@@ -113,25 +112,31 @@ def _names(header: list[str], has_comments: bool, separator: str, request: Reque
 def _has_row_names(header: Record, below: list[Record], separator: str, request: Request) -> bool:
     """Whether each row has one cell more than the header because its name comes first, as in R."""
     rows = [record for record in below if len(record.fields) == len(header.fields) + 1]
-    names = [record.fields[0].strip() for record in rows]
-    if 2 * len(rows) <= len(below) or len(set(names) - {""}) < len(names):
+    if 2 * len(rows) <= len(below):
         return False
-    are_numbers = all(map(str.isdigit, names))
+    if request.options.row_names is not None:
+        return request.options.row_names
+    names = [record.fields[0].strip() for record in rows]
+    if len(set(names) - {""}) < len(names):
+        return False
+    are_numbers, are_words = all(map(str.isdecimal, names)), not any(map(is_figure, names))
     are_quoted = all(record.last_line.lstrip().startswith('"') for record in [header, *rows])
+    spelt, otherwise = request.options.spelt, "Otherwise correct the lines"
     if all(is_blank(record.fields[-1:]) for record in rows):  # or each line ends in a separator
         bare_figure = re.compile(rf"{re.escape(separator)}-?\d")
-        if not (are_quoted and any(bare_figure.search(record.last_line) for record in rows)):
-            if are_numbers or not any(map(is_figure, names)):
-                note(f"Took the separator that ends each row for spare. {_IF_ROW_NAMES}")
+        is_like_r = are_quoted and any(bare_figure.search(record.last_line) for record in rows)
+        # A few whole numbers in no order differ by chance.
+        could_count = are_numbers and (len(names) > 9 or names == sorted(names, key=float))
+        if not (is_like_r or could_count or are_words):
             return False
-        is_sure = are_numbers
+        is_sure = is_like_r and are_numbers
+        otherwise = f"If each row just ends in a separator, pass {spelt('row_names', False)}"
     else:  # or an unquoted cell holds a separator
-        is_sure = are_quoted or (
-            separator in " \t" and (are_numbers or not any(map(is_figure, names)))
-        )
+        is_sure = are_quoted or (separator in " \t" and (are_numbers or are_words))
     if request.header_decides or not is_sure:
         raise InputError(
             f"Line {rows[0].line} has {len(header.fields) + 1:,} cells, but the header has "
-            f"{len(header.fields):,}. {_IF_ROW_NAMES} Otherwise correct the lines."
+            f"{len(header.fields):,}. If the first cells are row names, as R writes them, pass "
+            f"{spelt('row_names', True)}. {otherwise}."
         )
     return True

@@ -3,9 +3,11 @@
 import re
 import statistics
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 import pyarrow as pa
 
+from steadfit._data.grammar.origin import as_flag
 from steadfit._data.grammar.spelling import MISSING, PADDING, PLAINLY_MISSING
 from steadfit._io import limits
 from steadfit._io.formulas import unguard
@@ -18,6 +20,7 @@ Row = Sequence[str]
 
 HEAD_ROWS = 100  # how far down a header is looked for
 SUBHEADER_ROWS = 4  # how many rows of units or labels may stand below it
+_COLUMNS_COMPARED = 200  # to tell a header from a row
 # TOA5 opens the line on which a Campbell data logger describes itself.
 _COMMENT = re.compile(r"#(?!N/A$)|TOA5$")
 _FIGURE = re.compile(r"[-+($€£]{0,2}[.,]?\d[-\d.,:/ ]*(e[-+]?\d+)?[%)€]?", re.IGNORECASE)
@@ -111,12 +114,65 @@ def _all_words(row: Row) -> bool:
     return not any(is_figure(cell) or (cell and cell in PLAINLY_MISSING) for cell in row)
 
 
+def check_is_header(header: Row, below: Sequence[Row], line: int, request: Request) -> None:
+    """Refuse a first row that is like those below it: its cells would become public names."""
+    asked = set(map(fold, [*(request.wanted or ()), *request.hints]))
+    if request.options.header_row or asked & _folded(header):
+        return
+    names = [cell.strip(PADDING) for cell in header[:_COLUMNS_COMPARED]]
+    rows = [row for row in below if list(row) != list(header)]
+    is_series = names == ["0", "1"] or _is_series([name for name in names if is_figure(name)])
+    n_cells = n_names = 0
+    for at, name in enumerate(names):
+        column = (row[at].strip(PADDING) for row in rows if at < len(row))
+        cells = [cell for cell in column if cell.lower() not in MISSING]
+        if name.lower() in MISSING or not cells:
+            continue
+        if 2 * sum(map(is_figure, cells)) <= len(cells):
+            n_cells += _shape(name) in map(_shape, cells)
+        elif not is_figure(name) or is_series or _is_year(name) > any(map(_is_year, cells)):
+            n_names += 1
+        else:
+            n_cells += 1
+    if n_cells >= max(n_names, 1):
+        raise InputError(
+            f"Line {line} looks like a row of data. Put a line of column names above it or, if it "
+            f"holds the names, pass {request.options.spelt('header_row', line)}."
+        )
+
+
+def _shape(cell: str) -> str:
+    """What two cells of a column share, if they are one label, or like 70 kg and 82 kg."""
+    return re.sub(r"\d[\d.,]*|\S+@\S+", "0", cell[:80])
+
+
+def _is_year(cell: str) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d", cell))
+
+
+def _is_series(figures: Sequence[str]) -> bool:
+    """Whether they rise as names do: 0, 1, 2 from pandas, or years, ages or wavelengths."""
+    try:
+        steps = [round(b - a, 6) for a, b in pairwise(map(float, figures))]
+    except ValueError:
+        return len(figures) > 3 and list(figures) == sorted(set(figures))  # ISO dates
+    return len(steps) > 1 and min(steps) > 0 and (len(set(steps)) == 1 or len(steps) > 6)
+
+
 def name_columns(header: Row, request: Request) -> list[str]:
     """Distinct names. An empty one becomes column_3, by position; a second x becomes x_2."""
     check_width(len(header))
     if request.by_position and _is_data(header):
         raise InputError("It starts with numbers. Put a line of column names above them.")
     names, renamed = _distinct(header)
+    targets = [name for name, hint in request.hints.items() if hint == "label"]
+    for name in renamed if request.drop is not None else ():
+        is_copy = locate([name.rpartition("_")[0]], targets) != [None]
+        if is_copy and locate([name], list(request.drop or ())) == [None]:
+            raise InputError(
+                "Several columns have the target's name, and one would be used to predict the "
+                f"other. Rename one, or leave the later one out with {as_flag('drop', name)}."
+            )
     if renamed:
         note(f"Numbered the columns whose names repeat: {listed(renamed)}.")
     return names
@@ -164,4 +220,8 @@ def select(names: Sequence[str], request: Request) -> dict[str, str]:
     }
     if request.keep_rest:
         asked = {at: asked.get(at, name) for at, name in enumerate(names)}
+    if request.also:
+        asked |= {
+            at: name for at, name in enumerate(names) if at not in asked and request.also(name)
+        }
     return {name: names[at] for at, name in asked.items() if at not in dropped}

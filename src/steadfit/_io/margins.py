@@ -1,9 +1,9 @@
 """Rows and columns around a table that are not data: units, totals, remarks and blanks."""
 
-import math
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ REMARK = re.compile(
 _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|gesamt|totale|totaal|average|mean|合计|合計)\s?:?", re.IGNORECASE
 )
+_MOST_REMARKS = 500
 
 
 class Edges(NamedTuple):
@@ -56,42 +57,35 @@ def trim(grid: Grid, header: Row, request: Request, edges: Edges = BOTH_EDGES) -
 
 def _without_spare_rows(grid: Grid, request: Request, edges: Edges) -> Grid:
     blank = blank_rows(grid)
-    footer = _footer(grid, blank, request) if edges.bottom else {}
-    totals = [row for row, label in footer.items() if _TOTAL.fullmatch(label)]
+    remarks = _remarks(grid, blank) if edges.bottom else np.zeros_like(blank)
+    totals = _totals(grid, ~blank & ~remarks, request) if edges.bottom else {}
     if request.policy.private:
         if totals:
-            raise InputError(
-                f"{grid.place(totals[0])} is a row of totals, in which each person would count "
-                "a second time. Remove it before a private fit."
-            )
-        if blank.any():
-            note("Kept ", blank.sum(), " blank row(s) in the count of rows.")
+            raise counted_twice(grid.place(max(totals)))
         return grid
     unwanted = _repeated_headers(grid)
     if unwanted.any():
         note("Left out ", unwanted.sum(), " repeat(s) of the header.")
-    for row, label in footer.items():
+    for row, label in totals.items():
         unwanted[row] = True
         note(f"Left out the row {shown(label)} below the table.")
-    data = np.flatnonzero(~unwanted & ~(blank & edges.bottom))
-    end = data[-1] + 1 if len(data) else 0
-    if n_blank := int(blank[end:].sum()):
-        note("Left out ", n_blank, " blank row(s) below the table.")
-    unwanted[end:] = True
+    if remarks.any():
+        first = next(filter(None, _texts(grid, int(remarks.argmax()))))
+        note_footer(int(remarks.sum()), first)
+    data = np.flatnonzero(~unwanted & ~remarks & ~(blank & edges.bottom))
+    unwanted[data[-1] + 1 if len(data) else 0 :] = True
     return grid.without(unwanted)
 
 
-def ends_with_sums(data: pa.Table) -> bool:
-    """Whether each number in the last row is its column's total, whatever the row's label."""
-    if data.num_rows < 5:
-        return False
-    n_sums = 0
-    for column in data.itercolumns():
-        if column.type == pa.float64() and (last := column[-1].as_py()):
-            if not math.isclose(pc.sum(column).as_py(), 2 * last, rel_tol=1e-4):
-                return False
-            n_sums += 1
-    return n_sums > 1
+def counted_twice(place: str) -> InputError:
+    return InputError(
+        f"{place} is a row of totals, in which each person would count a second time. "
+        "Remove it before a private fit."
+    )
+
+
+def note_footer(n_lines: int, first: str) -> None:
+    note("Left out ", n_lines, f" line(s) of notes below the table, from {shown(first)} on.")
 
 
 def blank_rows(grid: Grid) -> Mask:
@@ -132,6 +126,8 @@ def _with_row_names(grid: Grid, unnamed: list[str], request: Request) -> Grid:
 
 
 def _is_index(cells: Cells) -> bool:
+    if len(cells.values) > 1 and not cells.text_at(len(cells.values) - 1):  # a row of totals
+        cells = Cells(cells.values[:-1])
     distinct = cells.distinct
     if distinct.missing.any():
         return False
@@ -143,22 +139,53 @@ def _is_index(cells: Cells) -> bool:
     return all_differ or bool(np.mean(steps == 1) > 2 / 3)
 
 
-def _footer(grid: Grid, blank: Mask, request: Request) -> dict[int, str]:
-    """The rows of totals and remarks that end the table, each with its first cell."""
-    footer = {}
-    for row in map(int, np.flatnonzero(~blank)[:-11:-1]):
-        texts = ((name, cells.text_at(row)) for name, cells in grid.columns.items())
-        filled = ((name, text) for name, text in texts if text)
-        column, label = next(filled)
-        if _TOTAL.fullmatch(label):
-            is_category = _is_category(label, column, grid, request)
-            others = (is_figure(text) or text.lower() in MISSING for _, text in filled)
-            if is_category or not all(others):
-                break
-        elif not REMARK.match(label) or next(filled, None):
+def _texts(grid: Grid, row: int) -> Iterator[str]:
+    return (cells.text_at(row) for cells in grid.columns.values())
+
+
+def _remarks(grid: Grid, blank: Mask) -> Mask:
+    """The last rows that have one cell, from the first on that cannot be a row with gaps."""
+    lone, end = [], 0
+    for row in map(int, np.flatnonzero(~blank)[: -_MOST_REMARKS - 1 : -1]):
+        filled = list(islice(((at, text) for at, text in enumerate(_texts(grid, row)) if text), 2))
+        if len(filled) > 1:
+            end = row + 1
             break
-        footer[row] = label
-    return footer
+        lone.append((row, *filled[0]))
+    remarks = np.zeros_like(blank)
+    for row, at, text in reversed(lone):
+        column = grid.columns[grid.names[at]].trimmed
+        above = list(filter(None, column[max(end - 100, 0) : end].to_pylist()))
+        if REMARK.match(text) or (at == 0 and above and _stands_out(text, above, blank[row - 1])):
+            remarks[row:] = ~blank[row:]
+            break
+    return remarks
+
+
+def _stands_out(text: str, above: list[str], follows_gap: bool) -> bool:
+    if text in above or text.lower() in MISSING or is_figure(text):
+        return False
+    is_word_below_figures = text[0].isalpha() and 2 * sum(map(is_figure, above)) > len(above)
+    is_prose = len(text.split()) > 1 + max(len(cell.split()) for cell in above)
+    return bool(follows_gap or is_word_below_figures or is_prose)
+
+
+def _totals(grid: Grid, is_row: Mask, request: Request) -> dict[int, str]:
+    """The last rows that say they are totals, each with its label."""
+    totals = {}
+    for row in map(int, np.flatnonzero(is_row)[:-11:-1]):
+        filled = (
+            (name, text) for name, text in zip(grid.names, _texts(grid, row), strict=True) if text
+        )
+        column, label = next(filled)
+        if not _TOTAL.fullmatch(label) or _is_category(label, column, grid, request):
+            break
+        if not all(
+            is_figure(text) or text.lower() in MISSING or text == label for _, text in filled
+        ):
+            break
+        totals[row] = label
+    return totals
 
 
 def _is_category(label: str, column: str, grid: Grid, request: Request) -> bool:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import Any
 
 from steadfit._data.grammar.centuries import Years
 from steadfit._data.grammar.codes import Codes, CodesByColumn, as_codes, combined
+from steadfit._data.grammar.origin import as_flag, as_keyword
 from steadfit._data.grammar.read import Hint
 from steadfit._data.policy import ORDINARY, Policy
 from steadfit._names import by_name
@@ -24,28 +26,16 @@ class ReadOptions:
     date_order: str | None = None  # "dmy", "mdy" or "ymd"
     sheet: str | None = None  # a worksheet's name
     header_row: int | None = None  # the line that holds the column names, from 1
+    row_names: bool | None = None  # whether a row's one cell too many is its first, as in R
     missing: Codes = ()  # cells that mean "no value", in any column
 
+    spelt = staticmethod(as_flag)  # an option and its value, for a message
+
     def __post_init__(self) -> None:
-        object.__setattr__(self, "missing", as_codes(self.missing, "--missing"))
-        for name, value in vars(self).items():
-            expected = Integral if name == "header_row" else str
-            if value is not None and name != "missing" and not isinstance(value, expected):
-                takes = "text" if expected is str else "a whole number"
-                raise InputError(f"--{name.replace('_', '-')} takes {takes}, not {value!r}.")
-        mark = self.delimiter
-        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
-            raise InputError(f"--separator takes one ASCII character or 'tab', not {mark!r}.")
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
-        if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise InputError(f"--date-order takes dmy, mdy or ymd, not {self.date_order!r}.")
-        if self.header_row is not None and self.header_row < 1:
-            raise InputError(f"--header-row counts from 1, so it cannot be {self.header_row}.")
-        if self.encoding is not None and not _is_encoding(self.encoding):
-            raise InputError(
-                f"--encoding takes a name such as utf-8 or cp1252, not {self.encoding!r}."
-            )
+        object.__setattr__(self, "missing", as_codes(self.missing, self.spelt("missing")))
+        for name, (takes, is_valid) in _TAKES.items():
+            if (value := getattr(self, name)) is not None and not is_valid(value):
+                raise InputError(f"{self.spelt(name)} takes {takes}, not {value!r}.")
 
     @property
     def delimiter(self) -> str | None:
@@ -53,12 +43,34 @@ class ReadOptions:
         return self.separator and SEPARATOR_NAMES.get(self.separator, self.separator)
 
 
-def _is_encoding(name: str) -> bool:
+class Keywords(ReadOptions):
+    """The same options, given in Python."""
+
+    spelt = staticmethod(as_keyword)
+
+
+def _is_separator(name: Any) -> bool:
+    mark = SEPARATOR_NAMES.get(name, name) if isinstance(name, str) else ""
+    return len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'
+
+
+def _is_encoding(name: Any) -> bool:
     try:
         "a".encode(name)
-    except (LookupError, ValueError):
+    except (LookupError, TypeError, ValueError):
         return False
     return True
+
+
+_TAKES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "separator": ("one ASCII character or 'tab'", _is_separator),
+    "decimal": ("'.' or ','", lambda mark: mark in (".", ",")),
+    "encoding": ("a name such as utf-8 or cp1252", _is_encoding),
+    "date_order": ("dmy, mdy or ymd", lambda order: order in ("dmy", "mdy", "ymd")),
+    "sheet": ("text", lambda name: isinstance(name, str)),
+    "header_row": ("a whole number from 1", lambda row: isinstance(row, Integral) and int(row) > 0),
+    "row_names": ("True or False", lambda answer: isinstance(answer, bool)),
+}
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,7 @@ class Request:
     keep_rest: bool = False  # whether the columns not asked for come too, as text
     # The labels that a model or a schema knows in each column. A row with one is no total.
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)
+    row_for_row: bool = False  # whether the output is to be laid beside the file's rows
     by_position: bool = False  # whether names go unchecked, so that a missing header would too
 
     # What a model or a schema says of some columns: their codes for a gap, and their years.

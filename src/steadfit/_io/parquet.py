@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from steadfit._data.grammar.cells import Cells
+from steadfit._data.grammar.infer import infer_kind
 from steadfit._io import limits
 from steadfit._io.grid import Grid
 from steadfit._io.header import name_columns, select
@@ -43,6 +44,7 @@ class RowGroup:
     first_row: int
     keys: Mapping[str, str | None] = field(default_factory=dict)  # from folders named key=value
     mixed: Collection[str] = ()  # the folded names of columns that the files store in several types
+    labels: Collection[str] = ()  # the keys whose values, taken together, are text
 
     def grids(self, request: Request) -> Iterator[Grid]:
         with _opened(self.path) as file:
@@ -52,7 +54,9 @@ class RowGroup:
                 grid = _grid(pa.table(batch), names, request, first_row)
                 for key in (key for key in self.keys if key not in names):
                     value = pa.scalar(self.keys[key], pa.string())
-                    grid.columns[key] = Cells(pa.chunked_array([pa.repeat(value, grid.n_rows)]))
+                    is_label = key in self.labels and request.wanted is None
+                    values = pa.repeat(value, grid.n_rows)
+                    grid.columns[key] = Cells(values, kind="text" if is_label else None)
                     grid.names.append(key)
                 for name, in_file in select(names, request).items():
                     if (request.wanted or {}).get(name) == "text" and fold(name) in self.mixed:
@@ -82,20 +86,44 @@ def folder_fragments(folder: Path) -> list[RowGroup]:
         _refuse_logged(folder)
         files = sorted(ds.dataset(folder, pa.schema([]), "parquet").files, key=_natural_order)
         kept = [name for name in files if _is_parquet(Path(name))]
-    if others := [Path(name).name for name in sorted(set(files) - set(kept))]:
-        note(f"Left out what is not Parquet in the folder: {listed(others)}.")
+    _leave_out(sorted(map(Path, set(files) - set(kept))), list(map(Path, kept)))
     paths = {name: Path(name).relative_to(folder).as_posix() for name in kept}
     # As text: a type inferred from the keys would let one of them change how the others are read.
     keys = re.findall(r"([^/=]+)=[^/]*/", "/".join(paths.values()))
     hive = ds.partitioning(pa.schema(dict.fromkeys(map(unquote, keys), pa.string())), flavor="hive")
     groups, types = [], set()
+    written: dict[str, list[str | None]] = defaultdict(list)
     for name, path in paths.items():
         with naming(name), _opened(name) as file:
             values = ds.get_partition_keys(hive.parse(path))
             groups += [(name, *each, values) for each in _row_groups(file.metadata)]
+            for key, value in values.items():  # two rows show that a value repeats
+                written[key] += [value] * min(file.metadata.num_rows, 2)
             types |= {(fold(column.name), column.type) for column in file.schema_arrow}
     mixed = {name for name, count in Counter(name for name, _ in types).items() if count > 1}
-    return [RowGroup(*group, mixed) for group in groups]
+    kinds = {
+        key: infer_kind(Cells(pa.array(each, pa.string())))[0] for key, each in written.items()
+    }
+    labels = {key for key, kind in kinds.items() if kind == "text"}
+    return [RowGroup(*group, mixed, labels) for group in groups]
+
+
+def _leave_out(others: list[Path], kept: list[Path]) -> None:
+    """A file that is named like the parts, and is no copy of one, holds some of the rows."""
+
+    def stem(path: Path) -> Path:
+        return path.with_name(path.name.partition(".")[0])
+
+    stems = set(map(stem, kept))
+    patterns = {re.sub(r"\d+", "0", str(each)) for each in stems}
+    for path in others:
+        if stem(path) not in stems and re.sub(r"\d+", "0", str(stem(path))) in patterns:
+            raise InputError(
+                f"{str(path)!r} is named like a part of the table, but is not Parquet. "
+                "Convert it, or move it out of the folder."
+            )
+    if others:
+        note(f"Left out what is not Parquet in the folder: {listed([p.name for p in others])}.")
 
 
 def _refuse_logged(folder: Path) -> None:
@@ -152,14 +180,34 @@ def _grid(table: pa.Table, names: list[str], request: Request, first_row: int) -
     """`table` holds the columns that `_stored_columns` said to load."""
     loaded = table.column_names if len(table.columns) < len(names) else names
     columns = dict(zip(loaded, table.columns, strict=False))
-    cells = {}
+    cells, coded = {}, _coded_by_pandas(table.schema, loaded)
     for name, in_file in select(names, request).items():
         values = columns[in_file]
         values.validate(full=True)
+        if in_file in coded:
+            raise InputError(
+                f"Column {name!r} holds pandas periods or intervals, which only pandas can name. "
+                "Convert it with astype(str) before you save it."
+            )
         if request.keep_rest and name not in (request.wanted or ()):
             values = _printable(Cells(values).values)
         cells[in_file] = Cells(values)
     return Grid([*names], cells, table.num_rows, lambda row: f"Row {first_row + row + 1}")
+
+
+def _coded_by_pandas(schema: pa.Schema, names: list[str]) -> set[str]:
+    """Columns that Arrow gives as bare ordinals or bounds, unless pandas has taught it the type."""
+    described = (schema.pandas_metadata or {}).get("columns", ())
+    kinds = {column.get("field_name"): str(column.get("numpy_type")) for column in described}
+    return {
+        name
+        for name, column in zip(names, schema, strict=False)
+        if not isinstance(column.type, pa.BaseExtensionType)
+        and (
+            (column.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"pandas.")
+            or (kinds.get(column.name, "").startswith("period[") and column.type == pa.int64())
+        )
+    }
 
 
 @contextmanager
@@ -167,7 +215,11 @@ def _opened(source: str | pa.BufferReader) -> Iterator[pa.parquet.ParquetFile]:
     try:
         # A buffer keeps a large row group from being loaded whole.
         with pa.parquet.ParquetFile(
-            source, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+            source,
+            buffer_size=1 << 16,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # nanoseconds wrap around beyond the year 2262
         ) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeError, KeyError):

@@ -1,8 +1,6 @@
 """Opening a table: split it into cells, decide what they are, convert them."""
 
 import os
-import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -13,15 +11,15 @@ import pyarrow as pa
 from steadfit._io import limits
 from steadfit._io.delimited import read_delimited
 from steadfit._io.fragments import Fragment, text_fragments
-from steadfit._io.margins import ends_with_sums
-from steadfit._io.options import ReadOptions, Request
+from steadfit._io.options import Keywords, Request
 from steadfit._io.parquet import file_fragments, folder_fragments, read_parquet
 from steadfit._io.source import format_of, load, mapped, naming
 from steadfit._io.streaming import TableStream, stream
+from steadfit._io.totals import without_totals
 from steadfit._io.typed import typed
 from steadfit._io.workbook import read_workbook
 from steadfit._names import listed
-from steadfit._notes import added_up, note
+from steadfit._notes import added_up
 from steadfit.exceptions import InputError
 
 _READERS = {"parquet": read_parquet, "workbook": read_workbook, "text": read_delimited}
@@ -35,45 +33,22 @@ def open_table(source: str, request: Request) -> TableStream:
         with naming(source):
             content = load(source)
             grid = _READERS[format_of(content)](content, request)
-            data, _ = typed(grid, request)
-        if ends_with_sums(data):
-            note("The last row adds up the rows above, yet was read as data. Remove it.")
-        return TableStream(grid.names, data)
+            return TableStream(grid.names, without_totals(typed(grid, request)[0], grid, request))
 
 
 def read_table(path: str | os.PathLike[str], **reader_options: Any) -> pa.Table:
     """A file or a folder of Parquet files in memory, with the columns typed as `fit` types them.
 
     The options are the command's: `separator`, `decimal`, `encoding`, `date_order`, `sheet`,
-    `header_row` and `missing`. What the reader decides, it says in warnings.
+    `header_row`, `row_names` and `missing`. What the reader decides, it says in warnings.
     """
-    known = [option.name for option in fields(ReadOptions)]
+    known = [option.name for option in fields(Keywords)]
     if unknown := [name for name in reader_options if name not in known]:
         raise InputError(f"read_table has no option {listed(unknown)}. It takes {listed(known)}.")
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"read_table takes the path of a file, not a {type(path).__name__}.")
-    try:
-        with added_up():
-            request = Request(ReadOptions(**reader_options))
-            return pa.concat_tables(open_table(os.fspath(path), request))
-    except InputError as error:
-        raise InputError(_as_keywords(str(error), known)) from None
-
-
-def _as_keywords(message: str, options: Sequence[str]) -> str:
-    """With --date-order dmy written as date_order='dmy'."""
-    message = re.sub(r"(?<=pass )--missing (.+?)(?=\. Else)", _as_list, message)
-    for option in options:
-        flag = rf"(?<![\w'])--{option.replace('_', '-')}\b"
-        message = re.sub(
-            rf"{flag} (?:'(.)'|(dmy|mdy|ymd|cp1252|space)\b)", rf"{option}='\1\2'", message
-        )
-        message = re.sub(flag, option, message)
-    return message
-
-
-def _as_list(found: re.Match[str]) -> str:
-    return f"missing={shlex.split(found[1])!r}"
+    with added_up():
+        return pa.concat_tables(open_table(os.fspath(path), Request(Keywords(**reader_options))))
 
 
 def _fragments(source: str, request: Request) -> Sequence[Fragment]:

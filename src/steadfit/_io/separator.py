@@ -55,7 +55,8 @@ def choose_separator(head_by: Callable[[str], list[Record]], request: Request) -
     if not is_spaced:
         return best
     if request.header_decides:
-        raise InputError("Its columns seem to be parted by spaces. If so, pass --separator space.")
+        option = request.options.spelt("separator", "space")
+        raise InputError(f"Its columns seem to be parted by spaces. If so, pass {option}.")
     return " "
 
 

@@ -98,7 +98,8 @@ def guessed_encoding(content: Content | pa.Buffer, request: Request) -> str:
         return "utf-8"
     encoding = detect_encoding(content, guess=True)
     example = word.decode(encoding, "replace")[:40]
-    note(f"Read the text as {encoding}. If {example!r} looks wrong, pass --encoding.")
+    option = request.options.spelt("encoding")
+    note(f"Read the text as {encoding}. If {example!r} looks wrong, pass {option}.")
     return encoding
 
 
@@ -113,7 +114,7 @@ def to_utf8(content: Content, encoding: str, request: Request, line: int = 1) ->
         line += content[: error.start].decode(encoding, "replace").count("\n")
         raise InputError(
             f"Line {line} is not valid {encoding}. Correct it, save the file as UTF-8, "
-            "or name its encoding, as in --encoding cp1252."
+            f"or name its encoding, as in {request.options.spelt('encoding', 'cp1252')}."
         ) from None
     if mends and "�" in text:
         note("Replaced ", text.count("�"), f" character(s) that are not valid {encoding}.")

@@ -14,6 +14,7 @@ from steadfit._data.grammar.decide import Readings
 from steadfit._io.fragments import Fragment, TextFragment
 from steadfit._io.options import Request
 from steadfit._io.source import naming
+from steadfit._io.totals import Batches, without_totals
 from steadfit._io.typed import typed
 from steadfit._notes import Notes, collecting, tell
 from steadfit._rows.threads import map_ahead
@@ -51,6 +52,13 @@ def stream(fragments: Sequence[Fragment], request: Request) -> TableStream:
             first, _ = typed(grid, request, readings)
         notes |= again
     parts: list[Part] = [partial(_read, fragment, request, readings) for fragment in fragments]
+    whole = partial(_quietly, parts.copy())
+    # A row of totals is looked for where tables have one: at the top and at the bottom.
+    for at in {0, len(parts) - 1}:
+        parts[at] = partial(_read, fragments[at], request, readings, whole, at == len(parts) - 1)
+    with collecting() as again, naming(fragments[0].path):
+        first = without_totals(first, grid, request, whole, len(parts) == 1)
+    notes |= again
     if isinstance(fragments[0], TextFragment):  # which is one batch, and need not be read again
         parts[0] = partial(_repeat, [first], notes)
         return TableStream(grid.names, first, parts, read_ahead=True)
@@ -105,7 +113,25 @@ def _repeat(batches: list[pa.Table], notes: Notes) -> Iterator[pa.Table]:
     yield from batches
 
 
-def _read(fragment: Fragment, request: Request, readings: Readings) -> Iterator[pa.Table]:
+def _read(
+    fragment: Fragment,
+    request: Request,
+    readings: Readings,
+    whole: Batches | None = None,
+    last: bool = False,
+) -> Iterator[pa.Table]:
     with naming(fragment.path):
         for grid in fragment.grids(request):
-            yield typed(grid, request, readings)[0]
+            batch = typed(grid, request, readings)[0]
+            yield without_totals(batch, grid, request, whole, last) if whole else batch
+
+
+def _quietly(parts: Sequence[Part]) -> Iterator[pa.Table]:
+    for part in parts:
+        batches = part()
+        while True:
+            with collecting():
+                batch = next(batches, None)
+            if batch is None:
+                break
+            yield batch

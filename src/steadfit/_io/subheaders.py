@@ -3,6 +3,7 @@
 import re
 
 from steadfit._data.grammar.cells import Cells
+from steadfit._data.grammar.codes import Codes, without_codes
 from steadfit._data.grammar.numbers import UNIT
 from steadfit._data.grammar.spelling import MISSING, PADDING, shown
 from steadfit._io.grid import Grid
@@ -44,8 +45,9 @@ def _description(grid: Grid, row: int, request: Request) -> str | None:
     """A word of a row that has words where numbers follow, and no cell that recurs below."""
     words, beside_categories, gaps = [], [], set()
     known = {fold(label) for labels in request.categories.values() for label in labels}
-    for cells in grid.columns.values():
-        text, *below = _texts(cells, row, _ROWS_BELOW)
+    codes = request.codes_of(grid.names)
+    for name, cells in grid.columns.items():
+        text, *below = _texts(cells, row, _ROWS_BELOW, codes.get(name, ()))
         below = [cell for cell in below if cell.lower() not in MISSING]
         heads_numbers = 2 * sum(bool(_AMOUNT.match(cell)) for cell in below) > len(below)
         if text.lower() in MISSING and not text.startswith("---"):
@@ -67,5 +69,6 @@ def _description(grid: Grid, row: int, request: Request) -> str | None:
     return named[0] if named and named == words and alone and all(beside_categories) else None
 
 
-def _texts(cells: Cells, row: int, count: int) -> list[str]:
-    return [(text or "").strip(PADDING) for text in cells.values.slice(row, count).to_pylist()]
+def _texts(cells: Cells, row: int, count: int, codes: Codes = ()) -> list[str]:
+    values = without_codes(Cells(cells.values.slice(row, count)), codes).values
+    return [(text or "").strip(PADDING) for text in values.to_pylist()]

@@ -46,6 +46,7 @@ def _origin(grid: Grid, request: Request, names: list[str]) -> Origin:
         place=grid.place,
         could_be_header=could_be_header,
         can_drop=request.drop is not None,
+        option=request.options.spelt,
         separator=grid.separator,
         decimal=request.options.decimal,
         date_order=request.options.date_order,

@@ -9,12 +9,25 @@ from itertools import islice
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from steadfit._data.grammar.cells import Cells
-from steadfit._io import limits, margins
+from steadfit._io import limits, margins, merged
 from steadfit._io.grid import Grid
-from steadfit._io.header import HEAD_ROWS, find_header, is_blank, name_columns, rows_naming
+from steadfit._io.header import (
+    HEAD_ROWS,
+    check_is_header,
+    find_header,
+    is_blank,
+    name_columns,
+    rows_naming,
+)
 from steadfit._io.options import Request
 from steadfit._io.source import Content
 from steadfit._names import listed, locate
@@ -30,7 +43,8 @@ def read_workbook(content: Content, request: Request) -> Grid:
         if content[:2] == b"PK":
             _check_size(zipfile.ZipFile(io.BytesIO(content)))
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), request)
-        rows = sheet.to_python(skip_empty_area=False)
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        ranges = _merged_ranges(sheet, content)
     except (InputError, KeyboardInterrupt):
         raise
     except BaseException:  # zipfile has many errors for damage, and calamine may even panic
@@ -39,12 +53,14 @@ def read_workbook(content: Content, request: Request) -> Grid:
             "password, or another kind of archive, or it has a date far out of range. Unpack it, "
             "or save it again as .xlsx or CSV."
         ) from None
-    top = _header_index(rows, request)
-    header = [_text(value) for value in rows[top]]
+    top, header = _header(rows, ranges, request)
     names = name_columns(header, request)
+    ranges = [each for each in ranges if each[0][0] > top]
+    merged.fill_down(rows, ranges)
+    merged.fill_across(rows, ranges, header)
     # A sheet shows no empty rows at its end, so in a private fit none counts anywhere.
     keeps_empty = not request.policy.private
-    kept = [at for at in range(top + 1, len(rows)) if keeps_empty or set(rows[at]) != {""}]
+    kept = [at for at in range(top + 1, len(rows)) if keeps_empty or merged.is_used(rows[at])]
     body = [rows[at] for at in kept]
     columns = {name: _cells([row[at] for row in body]) for at, name in enumerate(names)}
     grid = Grid(names, columns, len(body), lambda row: f"Row {kept[row] + 1}")
@@ -55,6 +71,21 @@ def read_workbook(content: Content, request: Request) -> Grid:
     if blank.any():
         note("Left out ", blank.sum(), " blank row(s).")
     return grid.without(blank)
+
+
+def _merged_ranges(sheet: CalamineSheet, content: Content) -> list[merged.Range]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        xml = zipfile.ZipFile(io.BytesIO(content)).read("content.xml")
+        return list(merged.open_document_ranges(xml, sheet.name)) if b"-spanned" in xml else []
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:
@@ -106,24 +137,24 @@ def _letters(column: int) -> str:
 
 
 def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
+    option = request.options.spelt("sheet")
     if (asked := request.options.sheet) is not None:
         [position] = locate([asked], book.sheet_names)
         if position is None:
             raise InputError(
-                f"It has no sheet {asked!r}. --sheet takes {listed(book.sheet_names)}."
+                f"It has no sheet {asked!r}. {option} takes {listed(book.sheet_names)}."
             )
-        return book.get_sheet_by_index(position, load_merged_cells=False)
+        return _load(book, book.sheet_names[position])
     visible = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
-    used = [sheet for sheet in loaded if sheet.height]
+    used = [sheet for name in visible if (sheet := _load(book, name)).height]
     if not used:
         raise InputError("It is empty.")
     sheets = _likeliest(used, request) if len(used) > 1 else used
     if len(sheets) > 1:
         choices = listed([sheet.name for sheet in sheets])
-        raise InputError(f"It has tables on the sheets {choices}. Choose one with --sheet.")
+        raise InputError(f"It has tables on the sheets {choices}. Choose one with {option}.")
     if len(used) > 1:
-        note(f"Read the sheet {sheets[0].name!r}. --sheet names another.")
+        note(f"Read the sheet {sheets[0].name!r}. {option} names another.")
     return sheets[0]
 
 
@@ -144,20 +175,26 @@ def _likeliest(sheets: list[CalamineSheet], request: Request) -> list[CalamineSh
     return [sheet for sheet in sheets if sheet.height * sheet.width > min(largest / 10, 100)]
 
 
-def _header_index(rows: Sequence[Sequence[Any]], request: Request) -> int:
+def _header(
+    rows: merged.Rows, ranges: Sequence[merged.Range], request: Request
+) -> tuple[int, list[str]]:
+    """Its index and its cells. A name may be merged with the cell above it."""
     first = (request.options.header_row or 1) - 1
-    texts = ((index, list(map(_text, rows[index]))) for index in range(first, len(rows)))
-    head = dict(islice(((index, row) for index, row in texts if not is_blank(row)), HEAD_ROWS))
-    if not head:
+    used = (at for at in range(first, len(rows)) if not is_blank(list(map(_text, rows[at]))))
+    if not (places := list(islice(used, HEAD_ROWS))):
         raise InputError(f"The sheet is empty from row {first + 1} on.")
-    found = 0 if request.options.header_row else find_header(list(head.values()), request)
-    index = list(head)[found]
+    filled = [row.copy() for row in rows[: places[-1] + 1]]
+    merged.fill_down(filled, ranges)
+    head = [list(map(_text, filled[at])) for at in places]
+    found = 0 if request.options.header_row else find_header(head, request)
+    index = places[found]
+    check_is_header(head[found], head[found + 1 :], index + 1, request)
     if found:
         note(
             f"Took the column names from row {index + 1}, and left out the rows above. "
-            "--header-row names another row."
+            f"{request.options.spelt('header_row')} names another row."
         )
-    return index
+    return index, head[found]
 
 
 def _cells(values: list[Any]) -> Cells:
@@ -169,6 +206,8 @@ def _cells(values: list[Any]) -> Cells:
 
 def _text(value: Any) -> str:
     """A cell as a CSV file would hold it. Dates come out in ISO form."""
+    if value is None or isinstance(value, CellError):
+        return ""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     if isinstance(value, bool):

@@ -103,7 +103,8 @@ def decide_again(columns: Columns, earlier: Readings, origin: Origin) -> Reading
     plain = {n: was.kind for n, was in earlier.items() if not (was.decimal or was.date_order)}
     for name, reading in decide(columns, plain, origin).items():
         if reading.decimal == "," or reading.date_order:
-            option = f"--date-order {reading.date_order}" if reading.date_order else "--decimal ','"
+            order = reading.date_order
+            option = origin.option("date_order", order) if order else origin.option("decimal", ",")
             raise InputError(
                 f"From {origin.place(0).lower()} on, column {name!r} is written in a way "
                 f"that the first rows did not show. If all of it is, pass {option}."
@@ -129,7 +130,8 @@ def _decimal_marks(columns: Columns, origin: Origin) -> Iterator[tuple[str, str]
         mark = found.settle(in_table, usual)
         if mark is None or (origin.policy.private and mark != "."):
             doubt = "has a decimal mark that is in doubt" if mark is None else _PRIVATE
-            remedy = "Pass --decimal ',' if one and a half is 1,5, or --decimal '.' if it is 1.5."
+            comma, point = (origin.option("decimal", each) for each in ",.")
+            remedy = f"Pass {comma} if one and a half is 1,5, or {point} if it is 1.5."
             raise _refusal(name, columns[name], found, origin, doubt, remedy)
         yield name, mark
 
@@ -172,7 +174,9 @@ def _date_orders(columns: Columns, origin: Origin) -> Iterator[tuple[str, str]]:
         order = found.settle(in_table, usual)
         if order is None or origin.policy.private:
             doubt = "can be read as more than one date" if order is None else _PRIVATE
-            choices = " or ".join(f"--date-order {choice}" for choice in sorted(found.fitting))
+            choices = " or ".join(
+                origin.option("date_order", each) for each in sorted(found.fitting)
+            )
             raise _refusal(name, columns[name], found, origin, doubt, f"Pass {choices}.")
         yield name, order
 

@@ -1,5 +1,7 @@
 """Where some cells come from, and what the user has said of how they are written."""
 
+import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,6 +10,25 @@ from steadfit._data.grammar.centuries import Years
 from steadfit._data.grammar.codes import CodesByColumn
 from steadfit._data.grammar.spelling import shown
 from steadfit._data.policy import Policy
+
+
+def as_flag(name: str, value: object = None) -> str:
+    """An option as the command takes it: --date-order dmy."""
+    flag = f"--{name.replace('_', '-')}"
+    if value is None:
+        return flag
+    if isinstance(value, bool):
+        return f"{flag} {'yes' if value else 'no'}"
+    if isinstance(value, list):
+        return " ".join(as_flag(name, each) for each in value)
+    text = str(value)
+    is_word = text.isprintable() and re.search(r"\w", text)
+    return f"{flag} {shlex.quote(text) if is_word else repr(text)}"
+
+
+def as_keyword(name: str, value: object = None) -> str:
+    """An option as Python takes it: date_order='dmy'."""
+    return name if value is None else f"{name}={value!r}"
 
 
 @dataclass(frozen=True)
@@ -19,6 +40,7 @@ class Origin:
     place: Callable[[int], str] = lambda row: f"Row {row + 1:,}"
     could_be_header: Callable[[int], bool] = lambda row: False
     can_drop: bool = False  # whether the command has --drop
+    option: Callable[..., str] = as_keyword  # how messages spell an option
     separator: str | None = None
     decimal: str | None = None
     date_order: str | None = None

@@ -1,7 +1,6 @@
 """From columns of cells to typed values: what each column is, how it is written, what it holds."""
 
 import re
-import shlex
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, TypeAlias, TypeVar
@@ -16,7 +15,7 @@ from steadfit._data.grammar.convert import MAX_CELL_BYTES, Converted, convert
 from steadfit._data.grammar.dates import DAY_COUNT
 from steadfit._data.grammar.decide import Columns, Readings, decide, decide_again
 from steadfit._data.grammar.infer import infer_kind
-from steadfit._data.grammar.origin import Origin
+from steadfit._data.grammar.origin import Origin, as_keyword
 from steadfit._data.grammar.spelling import blanked, counted, shown
 from steadfit._data.grammar.storage import Kind
 from steadfit._names import listed
@@ -123,10 +122,10 @@ def _convert(cells: Cells, reading: Reading, codes: Codes) -> Converted:
     return result._replace(values=without_codes(Cells(result.values), codes).values)
 
 
-def missing_remedy(cell: str, is_file: bool) -> str:
+def missing_remedy(cell: str, is_file: bool, option: Callable[..., str] = as_keyword) -> str:
     """How to declare that a cell means "no value"."""
     if is_file:
-        return f"pass --missing {shlex.quote(cell) if cell.isprintable() else shown(cell)}"
+        return f"pass {option('missing', [cell])}"
     return f"give the column missing_codes = [{msgspec.json.encode(cell).decode()}] in a schema"
 
 
@@ -148,22 +147,21 @@ def _complaint(name: str, cells: Cells, reading: Reading, bad: Mask, origin: Ori
     row = int(np.argmax(bad))
     others = f" ({counted(int(bad.sum()), 'cell')} in this column)" if bad.sum() > 1 else ""
     cell = cells.text_at(row)
-    fault = _fault(cell, reading, "--" if origin.is_file else "")
+    fault = _fault(cell, reading, origin)
     remedy = "Correct or empty the cell"
     if len(cell) <= 60:
-        remedy = (
-            f'If it means "no value", {missing_remedy(cell, origin.is_file)}. Else {remedy.lower()}'
-        )
+        declare = missing_remedy(cell, origin.is_file, origin.option)
+        remedy = f'If it means "no value", {declare}. Else {remedy.lower()}'
     if origin.can_drop:
         remedy += ", list the column's categories in a --schema, or leave it out with --drop"
     elif not origin.is_file:
         remedy += " or, if the column holds labels, fit on it with a categorical type"
     if origin.could_be_header(row):
-        remedy += ". If this row holds the column names, pass --header-row"
+        remedy += f". If this row holds the column names, pass {origin.option('header_row')}"
     return f"{origin.cite(name, cells, row)} {fault}{others}. {remedy}."
 
 
-def _fault(cell: str, reading: Reading, flag: str) -> str:
+def _fault(cell: str, reading: Reading, origin: Origin) -> str:
     match reading.kind:
         case "number":
             if "inf" in cell.lower():
@@ -171,13 +169,13 @@ def _fault(cell: str, reading: Reading, flag: str) -> str:
             unit = f" in {reading.unit}" if reading.unit else ""
             decimal = reading.decimal or "."
             has_other = ("," if decimal == "." else ".") in cell
-            mark = f" with {flag}decimal {decimal!r}" if has_other else ""
+            mark = f" with {origin.option('decimal', decimal)}" if has_other else ""
             return f"is not a number{unit}{mark}"
         case "date":
             if re.fullmatch(DAY_COUNT, cell):
                 return "is not a date, nor a spreadsheet's day count near the expected dates"
-            order = f" with {flag}date-order {reading.date_order}" if reading.date_order else ""
-            return f"is not a date{order}"
+            order = f" with {origin.option('date_order', reading.date_order)}"
+            return f"is not a date{order if reading.date_order else ''}"
         case "boolean":
             return "is neither yes nor no"
         case "text":
