@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from steadfit import InputError, read_table
+from steadfit import InputError, RobustRegressor, read_table
 
 PRIVATE = "--target y --schema public.toml --epsilon 1 --json"
 
@@ -69,11 +69,19 @@ def test_a_row_of_totals_is_left_out(steadfit, shops, in_batches, form, label, a
 
 
 def test_a_fit_and_its_predictions_beside_totals(steadfit, shops):
-    with_totals(shops).to_csv("t.csv")
+    with_totals(shops.assign(y=shops.y + 5)).to_csv("t.csv")
     fit = json.loads(steadfit("fit t.csv --target y --radius 0 --json -o m.json").stdout)
     assert [fit["coefficients"][name] for name in "ab"] == pytest.approx([2, -1], abs=0.01)
     with_totals(shops, "Country", 0).to_csv("t.csv", index=False)
     assert len(steadfit("predict m.json t.csv").stdout.splitlines()) == 1 + 31
+
+
+def test_a_data_frames_totals_are_left_out(shops):
+    table = with_totals(shops.assign(y=shops.y + 5))
+    model = RobustRegressor(radius=0).fit(table[["a", "b"]], table.y)
+    assert model.intercept_ == pytest.approx(5)
+    assert model.coef_ == pytest.approx([2, -1], abs=1e-6)
+    assert len(model.predict(table[["a", "b"]])) == 31
 
 
 def test_subtotals_are_left_out(shops):

@@ -12,6 +12,15 @@ _FEWEST_ADDENDS = 8  # with fewer, a sum may be chance
 _LONGEST_GROUP = 2000
 
 
+def total_rows(numbers: Floats) -> Mask:
+    """The subtotals and the grand total of a whole table, whose gaps are 0."""
+    sums = _subtotals(numbers)
+    others = numbers[~sums] if sums.any() else numbers
+    if (at := row_of_totals(others, lambda: [others], ends_table=True)) is not None:
+        sums[np.flatnonzero(~sums)[at]] = True
+    return sums
+
+
 @np.errstate(all="ignore")
 def row_of_totals(
     numbers: Floats, whole: Callable[[], Iterable[Floats]], *, ends_table: bool
@@ -49,7 +58,7 @@ def _is_total(row: Floats, whole: Iterable[Floats], fewest_sums: int) -> bool:
 
 
 @np.errstate(all="ignore")
-def subtotals(numbers: Floats) -> Mask:
+def _subtotals(numbers: Floats) -> Mask:
     """The rows that close each group with its sums, if the whole table is made of such groups."""
     closes, start, n_telling = np.zeros(len(numbers), dtype=bool), 0, 0
     while start < len(numbers) - 1:  # one last row may be the grand total

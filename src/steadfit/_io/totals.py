@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pyarrow as pa
 
-from steadfit._data.totals import MOST_COLUMNS, row_of_totals, subtotals
+from steadfit._data.totals import MOST_COLUMNS, row_of_totals, total_rows
 from steadfit._io.grid import Grid
 from steadfit._io.margins import counted_twice
 from steadfit._io.options import Request
@@ -26,13 +26,13 @@ def without_totals(
     def numbers(table: pa.Table) -> Floats:
         return np.array([table[name].fill_null(0) for name in names]).T
 
-    own = numbers(batch)
-    sums = np.zeros(len(own), bool) if whole or request.row_for_row else subtotals(own)
-    rows = np.flatnonzero(~sums)
-    own = own[rows] if sums.any() else own
-    at = row_of_totals(own, lambda: map(numbers, whole()) if whole else [own], ends_table=last)
-    if at is not None and (not request.row_for_row or (last and at == len(own) - 1)):
-        sums[rows[at]] = True
+    if whole:
+        at = row_of_totals(numbers(batch), lambda: map(numbers, whole()), ends_table=last)
+        sums = np.arange(batch.num_rows) == at
+    else:
+        sums = total_rows(numbers(batch))
+    if request.row_for_row:  # only at the end does no other row move
+        sums[: -1 if last else None] = False
     if not sums.any():
         return batch
     place = grid.place(int(sums.argmax()))

@@ -7,11 +7,14 @@ import numpy as np
 from steadfit._data.inputs import Frame
 from steadfit._data.remarks import check_same_unit
 from steadfit._data.target import Target
+from steadfit._data.totals import MOST_COLUMNS, total_rows
 from steadfit._losses import Loss
 from steadfit._model.model import Model
 from steadfit._notes import RowError, note
 from steadfit._types import Floats, Mask, Matrix
 from steadfit.exceptions import InputError
+
+_LONGEST_WITH_TOTALS = 20_000
 
 
 def target_of(model: Model, y: Any, n_rows: int) -> Target:
@@ -26,13 +29,28 @@ def target_of(model: Model, y: Any, n_rows: int) -> Target:
 def labelled_rows(
     inputs: Frame | Matrix, target: Target, fate: str = "Left out", *, private: bool = False
 ) -> Mask:
-    """The rows that have a target. Only a data frame or a `private` model may have others."""
+    """The rows that have a target and are no totals. An array may have no others."""
     missing = target.missing()
     if missing.any():
         if not (private or isinstance(inputs, Frame)):
             raise InputError(f"{target.title} contains NaN. Drop those rows.")
         note(f"{fate} ", missing.sum(), " row(s) that have no target.")
+    if fate == "Left out" and not private and (totals := _totals(inputs, target)).any():
+        note("Left out ", totals.sum(), " row(s) of totals, which add up other rows.")
+        return ~missing & ~totals
     return ~missing
+
+
+def _totals(inputs: Frame | Matrix, target: Target) -> Mask:
+    """Looked for in data frames that are short enough to come from a report or a spreadsheet."""
+    columns = []
+    if isinstance(inputs, Frame) and inputs.shape[0] <= _LONGEST_WITH_TOTALS:
+        numeric = [at for at, dtype in enumerate(inputs.dtypes) if dtype.is_numeric()]
+        found = [*map(inputs.cells, numeric[:MOST_COLUMNS]), target.cells]
+        columns = [cells.floats() for cells in found if cells.kind == "number"]
+    if not columns:
+        return np.zeros(inputs.shape[0], dtype=bool)
+    return total_rows(np.nan_to_num(columns, posinf=0, neginf=0).T)
 
 
 def outcomes(model: Model, target: Target) -> Floats:
