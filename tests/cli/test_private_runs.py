@@ -97,6 +97,12 @@ def test_a_table_that_the_schema_does_not_describe_is_refused(
     assert cause in refusal(with_cells(patients, 2000 * share > ROWS, **cells), line)
 
 
+def test_the_remedy_that_a_refusal_names_works(steadfit, refusal, patients):
+    table = with_cells(patients, ROWS % 4 == 0, region="withheld", dose="<5")
+    assert "--missing" in refusal(table, GLM)
+    assert "ONLY about" in steadfit(f"{GLM} --missing withheld --missing '<5' --seed 0").stdout
+
+
 def test_a_rare_level_that_is_spelt_otherwise_is_refused(refusal, patients):
     table = patients.assign(region=np.where(ROWS % 25, "north", "W."))
     assert "'W.'" in refusal(table, GLM)
@@ -122,9 +128,26 @@ def test_an_ordinary_table_is_fitted(steadfit, patients, line):
         "student": ROWS % 2,
         "index": ROWS % 1000,
         "zip": ROWS % 700,
+        "child_num": ROWS % 12,
     }
     table.assign(**others).to_csv("patients.csv", index=False)
     assert steadfit(f"{line} -o model.json").stderr.endswith("Saved to model.json\n")
+
+
+@pytest.mark.parametrize("name", ["patient_id", "PatientID", "id", "Subject", "loan_id", "MRN"])
+def test_persons_with_several_rows_need_a_unit(steadfit, refusal, patients, name):
+    table = patients.assign(**{name: ROWS // 4})
+    for line in FIT, GLM:
+        assert f"--unit {name!r}" in refusal(table, line)
+    assert "500" in steadfit(f"{FIT} --unit {name}").stdout
+    steadfit(f"{FIT} --drop {name}")
+
+
+def test_persons_are_found_across_the_files_of_a_folder(steadfit, patients):
+    Path("parts").mkdir()
+    for year in (1, 2):
+        patients.assign(patient_id=ROWS).to_parquet(f"parts/{year}.parquet")
+    assert "--unit" in steadfit(FIT.replace("patients.csv", "parts"), status=2).stderr
 
 
 @pytest.mark.parametrize("kind", [PrivateRegressor, PrivateClassifier, PrivateGLM])

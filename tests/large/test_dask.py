@@ -169,6 +169,16 @@ def test_the_command_fits_on_a_scheduler(client, steadfit, patients):
     assert ours == pytest.approx(expected, rel=1e-4)
 
 
+def test_the_private_command_checks_the_table_on_a_scheduler(client, steadfit, patients):
+    table = patients.assign(patient_id=np.arange(len(patients)) % 1000)
+    dd.from_pandas(table, npartitions=2).to_parquet("folder")
+    line = "fit folder --target cost --schema schema.toml --epsilon 1 --seed 0"
+    there = f"--scheduler {client.scheduler.address}"
+    assert "--unit" in steadfit(f"{line} {there}", status=2).stderr
+    line += " --unit patient_id"
+    assert steadfit(f"{line} {there}").output == steadfit(line).output
+
+
 @pytest.mark.parametrize("merge", [False, True])
 def test_the_workers_own_shuffle_runs_once_or_is_refused(client, merge):
     x = np.arange(400.0)

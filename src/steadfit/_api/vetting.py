@@ -161,8 +161,8 @@ def _repeated_persons(survey: Survey, schema: Schema) -> list[str]:
         parts = [part for part in survey.ids if part[0] == name]
         n_values = pc.count_distinct(pa.chunked_array([part[1] for part in parts])).as_py()
         n_cells = sum(part[2] for part in parts)
-        is_factor = name in schema.columns and schema.columns[name].categories
-        if not is_factor and look_like_persons(name, n_values, n_cells):
+        is_factor = name in schema.columns and bool(schema.columns[name].categories)
+        if look_like_persons(name, n_values, n_cells, is_factor=is_factor):
             faults.append(
                 f"Column {name!r} seems to name persons who have several rows, and the fit would "
                 f"protect only single rows. Pass --unit {name!r} or, if it names no person, "

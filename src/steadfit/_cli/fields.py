@@ -25,13 +25,13 @@ def private_fields(model: Model) -> dict[str, Any]:
     record, facts = model.privacy, model.disclosure
     assert record is not None
     assert facts is not None
-    about = {"unit": facts.unit, "units": facts.n_units, "for_release": record.for_release}
-    about["units_used"] = facts.n_used and dict(zip(["estimate", "sd"], facts.n_used, strict=True))
+    used = facts.n_used and dict(zip(["estimate", "sd"], facts.n_used, strict=True))
+    about = {"unit": facts.unit, "units": facts.n_units, "units_used": used}
     return {
         # With persons as units, the number of rows is not public.
         "rows": None if facts.unit else facts.n_units,
         **_model_fields(model),
-        "privacy": {**asdict(record), **about},
+        "privacy": {**asdict(record), **about, "for_release": record.for_release},
         "holdout_scores": model.holdout
         and {name: score._asdict() for name, score in model.holdout.scores.items()},
     }

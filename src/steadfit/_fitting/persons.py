@@ -30,13 +30,14 @@ _PERSON = (
     "|household|account|worker|donor|volunteer|applicant|borrower|child|pupil|individual|driver"
     "|policy ?holder|beneficiary|family|mother|player|voter)"
 )
-_KEY = "(id|identifier|no|nr|num|number|code|key|name)"
 # Names that can hardly mean anything else, and names that may also be a count or a kind.
 _SURELY = re.compile(
-    rf"(.* )?({_PERSON} ?{_KEY}|(p|pt|hh|cust|emp|pat|u?subj) ?(id|no))|id {_PERSON}"
+    rf"(.* )?({_PERSON} ?(id|identifier)|(p|pt|hh|cust|emp|pat|u?subj) ?(id|no))|id {_PERSON}"
     "|id|uid|seqn|mrn|ssn|nhs ?(no|number)"
 )
-_PERHAPS = re.compile(rf"{_PERSON}|subj|e ?mail( address)?|full ?name")
+_PERHAPS = re.compile(
+    rf"{_PERSON}( ?(no|nr|num|number|code|key|name))?|subj|e ?mail( address)?|full ?name"
+)
 _ANY_ID = re.compile(r"(.* )?(id|uuid|guid)|id .*")
 # A count or a kind has at most so many values. Sites and products have more rows each than this.
 FEW_KINDS, MOST_ROWS_EACH = 30, 10
@@ -47,15 +48,15 @@ def may_name_persons(column: str, dropped: Sequence[str] = ()) -> bool:
     return named and fold(column) not in map(fold, dropped)
 
 
-def look_like_persons(column: str, n_values: int, n_cells: int) -> bool:
+def look_like_persons(column: str, n_values: int, n_cells: int, *, is_factor: bool) -> bool:
     """Whether a column that `may_name_persons` seems to name some in several rows."""
     if n_values == n_cells:
         return False
     if _SURELY.fullmatch(words_of(column)):
         return n_values > 2
-    if _PERHAPS.fullmatch(words_of(column)):
-        return n_values > FEW_KINDS
-    return n_values > FEW_KINDS and n_cells <= MOST_ROWS_EACH * n_values
+    if is_factor or n_values <= FEW_KINDS:
+        return False
+    return bool(_PERHAPS.fullmatch(words_of(column))) or n_cells <= MOST_ROWS_EACH * n_values
 
 
 def unit_name(groups: Any, schema: Schema | None) -> str | None:
