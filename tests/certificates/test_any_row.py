@@ -105,16 +105,20 @@ def allowed(model, rows, threat, at_most):
 def test_no_allowed_row_beats_the_certificate(own, seed):
     rng = np.random.default_rng(seed)
     classify, at_most = rng.random() < 0.5, int(rng.integers(1, 4))
-    gaps = [name for name in ("age", "pay", "job") if rng.random() < 0.5]
+    gaps = [name for name in ("age", "pay", "job") if rng.random() < 0.7]
     X = table(rng, 160, gaps)
     parts = np.sin(X.age), X.pay / 3, X.job.map(JOBS.index, "ignore").astype(float)
-    y = sum(part.fillna(rng.uniform(-1, 4)).to_numpy() for part in parts) + rng.uniform(
+    y = sum(part.fillna(rng.choice([-1, 6])).to_numpy() for part in parts) + rng.uniform(
         4, 6, len(X)
     )
     y = (y > np.median(y)).astype(int) if classify else y
     model = (ours(rng, classify) if own else theirs(rng, classify, gaps)).fit(X[20:], y[20:])
     rows, y = X[:20], y[:20]
-    threat = {"age": rng.uniform(0, 1), "pay": str(rng.choice(["any", "up 10%"])), "job": "any"}
+    threat = {
+        "age": rng.uniform(0, 1),
+        "pay": str(rng.choice(["any", "any", "up 10%"])),
+        "job": "any",
+    }
     options = {"at_most": at_most, "bounds": {"pay": LIMITS}}
     found = certify(model, rows, y, threat, **options)
 

@@ -55,13 +55,15 @@ def fit_robust(options: FitOptions, keep: Keep) -> Comparison:
 def _request(options: FitOptions, schema: Schema | None) -> Request:
     drop, hints = list(options.drop), options.roles(options.target).hints("label")
     if schema is None:
-        return Request(options.reading, drop=drop, hints=hints)
+        return Request(options.reading, keep_padding=True, drop=drop, hints=hints)
     if schema.unit and locate([schema.unit], [options.group or ""]) == [None]:
         drop.append(schema.unit)
     stated = {name: facts for name, facts in schema.columns.items() if facts.has_kind}
     hints |= kinds_of([facts.column(name) for name, facts in stated.items()])
     codes, years = stated_codes(schema, list(schema.columns)), stated_years(schema)
-    return Request(options.reading, drop=drop, hints=hints, codes=codes, years=years)
+    return Request(
+        options.reading, keep_padding=True, drop=drop, hints=hints, codes=codes, years=years
+    )
 
 
 def _remembering(training: Training, request: Request) -> Training:

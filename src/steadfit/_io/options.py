@@ -87,6 +87,7 @@ class Request:
     hints: Mapping[str, Hint] = field(default_factory=dict)  # kinds for columns that may be there
     also: Callable[[str], bool] | None = None  # picks by name some more columns, to come as text
     keep_rest: bool = False  # whether the columns not asked for come too, as text
+    keep_padding: bool = False  # of text, so that a fit can record how its labels were written
     # The labels that a model or a schema knows in each column. A row with one is no total.
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)
     row_for_row: bool = False  # whether the output is to be laid beside the file's rows

@@ -1,6 +1,7 @@
 """From a grid of cells to the typed columns that were asked for."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from steadfit._data.grammar.decide import Readings
 from steadfit._data.grammar.origin import Origin
@@ -32,7 +33,11 @@ def typed(
     )
     if not any(reading.kind == "text" for reading in readings.values()):
         return table, readings
-    columns = [unguard(each) if each.type == pa.string() else each for each in table.columns]
+    columns = []
+    for cells, values in zip(found.values(), table.columns, strict=True):
+        if values.type == pa.string() and request.keep_padding:
+            values = pc.if_else(values.is_valid(), cells.as_text.values, values)
+        columns.append(unguard(values) if values.type == pa.string() else values)
     return pa.Table.from_arrays(columns, schema=table.schema), readings
 
 

@@ -4,7 +4,7 @@ scikit-learn tells apart what steadfit takes for one label: "north" and "North "
 the cells are given unmistakable labels on the way in, and their own values on the way out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -124,11 +124,12 @@ def _cells(series: nw.Series[Any]) -> list[Any]:
 def _holding(series: nw.Series[Any], values: list[Any]) -> nw.Series[Any]:
     """A column that holds just these values: in the type of `series`, if that can."""
     native, keys = series.to_native(), list(map(_key, values))
+    build: Callable[..., Any]
     if series.implementation.is_pandas_like():
         if native.dtype.name == "category":
             held = {*native.cat.categories, None, ...}
             native = native.cat.add_categories([k for k in dict.fromkeys(keys) if k not in held])
-        build = partial(type(native), values, native.index, name=native.name)
+        build = partial(native.__class__, values, native.index, name=native.name)
         dtypes = [native.dtype, None, object]
     else:
         gaps = [None if key is ... else key for key in keys]  # a null among numbers is read as NaN
