@@ -70,7 +70,7 @@ def _subtotals(numbers: Floats) -> Mask:
         size = int(is_sum.argmax()) + 1
         # A cell that merely repeats one above it is no evidence.
         is_largest = np.abs(rows[size]) > np.abs(rows[:size]).max(axis=0)
-        n_telling += np.count_nonzero(equal[size - 1] & is_largest) > 1
+        n_telling += int(np.count_nonzero(equal[size - 1] & is_largest) > 1)
         closes[start + size] = True
         start += size + 1
     # Nor is a pattern that repeats, such as 1, 2, 3.
