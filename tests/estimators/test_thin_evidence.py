@@ -272,6 +272,13 @@ def test_constant_but_for_rounding_is_constant(model):
     assert np.ravel(model.fit(X, (y > 0) * 1).coef_)[-1] == 0
 
 
+def test_a_heavy_row_of_a_survey_is_still_one_row():
+    X, y = lone_row()
+    weight = np.r_[50, np.random.default_rng(0).lognormal(0, 0.5, len(y) - 1)]
+    X = np.column_stack([X.x, X.index == 0])
+    assert 0 < RobustClassifier(radius=0).fit(X, y, sample_weight=weight).coef_[0, 1] < 1
+
+
 def policies(power, n=3000):
     rng = np.random.default_rng(0)
     X, years = rng.normal(size=(n, 2)), rng.uniform(0.003, 1, n)

@@ -31,6 +31,8 @@ def test_an_estimator_of_the_first_release_opens_whole(name, read, tmp_path):
     sf.save(model, tmp_path / "model.json")
     for each in (model, pickle.loads(pickle.dumps(model)), sf.load(tmp_path / "model.json")):
         assert_agrees(cases.behaviour(each, X, y), STORED[name], tolerance=1e-9)
+    if getattr(unfitted, "alpha", 0) is None:  # a pickle keeps the default of its day
+        unfitted.set_params(alpha=1e-4 if isinstance(unfitted, sf.RobustClassifier) else 0.0)
     assert repr(clone(model).get_params()) == repr(unfitted.get_params())
     if name == "linf":
         interval = np.array(model.predict_interval(X[:5])).tolist()

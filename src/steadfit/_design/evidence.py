@@ -27,7 +27,7 @@ class Evidence:
     factors: tuple[Factor, ...] = ()  # on the weights, such as a class's; they add no evidence
 
     def copies(self, batch: Batch) -> Floats:
-        return batch.weight / self.factor(batch) if self.counted else (batch.weight > 0) * 1.0
+        return batch.weight / self.factor(batch) if self.counted else np.sign(batch.weight)
 
     def factor(self, batch: Batch) -> Floats:
         return math.prod((each(batch) for each in self.factors), start=np.ones(len(batch)))

@@ -41,8 +41,7 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
         linear estimator. "auto" is "ols" given twice as many rows as columns (fewer if the noise
         is low), and else least squares on the columns that "sqrt_lasso" keeps.
     covariance : "empirical", "diagonal", "ledoit_wolf", or a known matrix. "auto" is "empirical"
-        given that many rows and else "ledoit_wolf", unless that does far worse than a constant.
-        With solver="threshold" it is "diagonal".
+        given that many rows and else "ledoit_wolf"; with solver="threshold" it is "diagonal".
     objective : "exact", or "proxy" for the paper's (a + b)².
     label_noise : whether σ² is estimated, or left out as in the paper.
     solver : "path" (or "auto") finds the optimum for every threat. "primal_dual" is the paper's
@@ -86,26 +85,15 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
             sigma = COVARIANCES[covariance](sample) if isinstance(covariance, str) else covariance
             return Risk(fit.weights, sigma, threat, noise_var, COUPLINGS[self.objective])
 
-        def solve(sample: Sample) -> tuple[Risk, Floats]:
-            risk = estimate(sample)
-            if self.solver == "threshold":
-                return risk, threshold(sample, estimate, risk)
-            return risk, minimise(
-                risk, primal_dual if self.solver == "primal_dual" else follow_path
-            )
-
         with serial_blas():
             sample = Sample.of(training.rows, training.moments, fit_intercept=self.fit_intercept)
-            risk, coef = solve(sample)
-            if covariance == "auto" and _is_worse_than_a_constant(sample, threat, coef):
-                covariance = "empirical"
-                risk, coef = solve(sample)
+            risk = estimate(sample)
+            if self.solver == "threshold":
+                coef = threshold(sample, estimate, risk)
+            else:
+                coef = minimise(risk, primal_dual if self.solver == "primal_dual" else follow_path)
             self.noise_var_, self.risk_ = risk.noise_var, risk(coef)
-        if _is_worse_than_a_constant(sample, threat, coef):
-            note(
-                "Under attack, this fit does far worse on its own rows than a constant. The stated "
-                "solver or covariance does not suit them: leave those out, or use RobustRegressor."
-            )
+        _note_if_worse_than_a_constant(sample, threat, coef)
         return training.model(coef, sample.intercept(coef), threat)
 
     def _check_parameters(self) -> None:
@@ -138,7 +126,11 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
         return choice
 
 
-def _is_worse_than_a_constant(sample: Sample, threat: Threat, coef: Floats) -> bool:
+def _note_if_worse_than_a_constant(sample: Sample, threat: Threat, coef: Floats) -> None:
     """Weights that cancel on collinear columns look vital to a covariance that hides that."""
     least_worst_case = sample.mean_square(coef) + threat.max_shift(coef) ** 2
-    return bool(least_worst_case > 2 * sample.centred.y_spread**2 > 0)
+    if least_worst_case > 2 * sample.centred.y_spread**2 > 0:
+        note(
+            "Under attack, this fit does far worse on its own rows than a constant. Its covariance "
+            'does not suit them: use covariance="empirical", or RobustRegressor.'
+        )

@@ -79,7 +79,7 @@ def _fade(count: Floats) -> Floats:
 def _lacks(problem: Problem, copies: Floats) -> Mask:
     """For each side, whether it lacks a class or, under a log link, a target above 0."""
     if problem.loss.n_classes:
-        return ~copies.all(axis=1)
+        return np.asarray(~copies.all(axis=1))
     return (copies[:, 1] == 0) & (problem.loss.link_name == "log")
 
 

@@ -232,7 +232,7 @@ class Block:
         if len(places):
             empty = np.isnan(raw[:, places]).astype(np.float64)
             self._add(empty, at, features)
-            if (fillable := sets.unlimited[places] * 1.0).any():
+            if (fillable := sets.unlimited[places].astype(np.float64)).any():
                 # Under "any", a gap may be filled and any cell may be emptied.
                 self.owner[at] = filled = places + (cells.start if cells else 0)
                 shares = filled if cells else None

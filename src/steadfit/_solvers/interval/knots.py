@@ -70,7 +70,7 @@ def place_knots(
     for some, ends, limit in zip(cells.T, _extremes(extremes).T, limits.T[columns], strict=True):
         known = ~np.isnan(some)
         values, place = np.unique(some[known], return_inverse=True)
-        counts = np.bincount(place, copies[known]).round()
+        counts = np.bincount(place, copies[known]).astype(np.float64).round()
         knots.append(_knots(values, counts, n_pieces, handful, ends, limit))
         thin.append(counts.sum() - counts.max(initial=0) < handful)
 
@@ -114,7 +114,7 @@ def _inner_knots(counts: Floats, n_pieces: int, handful: float) -> Integers:
     """The places of the point masses, which would fill a piece, and of the others' quantiles."""
     is_mass = counts >= max(counts.sum() / n_pieces, handful)
     masses, rest = np.flatnonzero(is_mass), np.where(is_mass, 0, counts).cumsum()
-    if (n_left := n_pieces - np.count_nonzero(is_mass[1:-1])) > FEWEST_PIECES + 2:
+    if (n_left := n_pieces - int(is_mass[1:-1].sum())) > FEWEST_PIECES + 2:
         # The score may jump at a value that most rows have, such as "none". Short pieces allow it.
         beside = rest[2 * counts > counts.sum(), None] + [-handful, handful]
         beside = rest.searchsorted(beside[(beside >= handful) & (beside < rest[-1] - handful)])
