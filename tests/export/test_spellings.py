@@ -31,3 +31,9 @@ def test_a_private_fit_records_none(exports, patients, schema_file):
     assert (
         b"nOrTh" not in exports.write(model, "sql") + (exports.folder / "model.json").read_bytes()
     )
+
+
+def test_the_classes_in_a_file_lose_their_padding(steadfit):
+    TABLE.assign(y=np.resize(["bad ", " bad", "ok "], 44)).to_csv("places.csv", index=False)
+    steadfit("fit places.csv --target y --radius 0 -o places.json")
+    assert load("places.json").classes_.tolist() == ["bad", "ok"]

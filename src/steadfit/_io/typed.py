@@ -33,9 +33,10 @@ def typed(
     )
     if not any(reading.kind == "text" for reading in readings.values()):
         return table, readings
-    columns = []
-    for cells, values in zip(found.values(), table.columns, strict=True):
-        if values.type == pa.string() and request.keep_padding:
+    columns, asked = [], _asked([*found], request)
+    for (name, cells), values in zip(found.items(), table.columns, strict=True):
+        is_class = asked[name] in ("class", "label")
+        if values.type == pa.string() and request.keep_padding and not is_class:
             values = pc.if_else(values.is_valid(), cells.as_text.values, values)
         columns.append(unguard(values) if values.type == pa.string() else values)
     return pa.Table.from_arrays(columns, schema=table.schema), readings

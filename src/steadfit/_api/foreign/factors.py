@@ -125,6 +125,7 @@ def _holding(series: nw.Series[Any], values: list[Any]) -> nw.Series[Any]:
     """A column that holds just these values: in the type of `series`, if that can."""
     native, keys = series.to_native(), list(map(_key, values))
     build: Callable[..., Any]
+    dtypes: list[Any]
     if series.implementation.is_pandas_like():
         if native.dtype.name == "category":
             held = {*native.cat.categories, None, ...}
