@@ -70,7 +70,10 @@ def test_a_unit_moves_the_fit_or_its_scores_but_not_both(setting, unit, other, c
 
 def extreme_glm(size=1000):
     model = PrivateGLM(epsilon=3, bounds=(-1, 1), target_bounds=(-1, 1))
-    return replay_fits(model, *worst_case(size=size))
+    tables, others = worst_case(size=size), np.random.default_rng(0).uniform(-1, 1, (200, 3))
+    for X, y, _ in tables:  # or the person alone would decide a coefficient, and be fitted away
+        X[:200], y[:200] = others[:, :2], others[:, 2]
+    return replay_fits(model, *tables)
 
 
 def extreme_holdout():
@@ -90,6 +93,32 @@ def test_an_extreme_person_moves_the_queries_but_no_further_than_is_allowed():
     ):
         assert verdict.faults == []
         assert [name for name in names if verdict.movements[name] < 0.1] == []
+
+
+SURVEYS = [
+    "which columns have two values",
+    "how many cells lie far out",
+    "how many targets are not the usual one",
+    "how many sums exceed the cap",
+]
+
+
+def surveyed_glm():
+    """One person of many rows is off the usual value in every column, or else is like the rest."""
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random(900) < 0.5, rng.normal(size=900)]
+    y, groups = np.zeros(900), np.arange(900).clip(max=850)
+    X[850:] = 0
+    odd, high = X.copy(), np.where(groups == 850, 9.0, 0)
+    odd[850:] = 0.5, 50
+    model = PrivateGLM(epsilon=30, bounds=([0, -50], [1, 50]), target_bounds=(0, 9))
+    return replay_fits(model, (X, y, groups), (odd, high, groups))
+
+
+def test_an_odd_person_moves_each_count_but_no_further_than_is_allowed():
+    verdict = surveyed_glm()
+    assert verdict.faults == []
+    assert [name for name in SURVEYS if verdict.movements[name] < 0.4] == []
 
 
 def uncapped_sum():
@@ -126,6 +155,8 @@ def fitted_on_every_unit():
             ["'the score' moves", "'how the score varies between units' m"],
         ),
         (uncapped_length, extreme_glm, ["'the typical size of a score' moves"]),
+        (uncapped_sum, surveyed_glm, [f"{name!r} moves" for name in SURVEYS[:2]]),
+        (uncapped_length, surveyed_glm, [f"{name!r} moves" for name in SURVEYS[2:]]),
         (whole_trace_for_each_row, extreme_glm, ["'the curvature of the likelihood' moves"]),
         (counted_in_each_block, extreme_glm, ["'how far each sum is capped' moves"]),
         (fitted_on_every_unit, extreme_holdout, ["two budgets"]),

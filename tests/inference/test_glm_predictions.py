@@ -1,5 +1,6 @@
 """What a PrivateGLM predicts: the same means by every route, within the target's bounds."""
 
+import io
 import sqlite3
 from contextlib import closing
 
@@ -9,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from steadfit import PrivateGLM, certify, export
+from steadfit import PrivateGLM, Schema, certify, export, save
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
 
@@ -27,7 +28,7 @@ def by_every_route(model, rows, folder):
     return [model.predict(rows, exposure), *bounds, np.ravel(found), from_onnx]
 
 
-def test_a_binomial_model_gives_the_probability(tmp_path):
+def test_a_binomial_model_gives_the_probability(tmp_path, steadfit):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.uniform(-2, 2, 2000)})
     y = rng.random(2000) < expit(X["x"])
@@ -35,6 +36,11 @@ def test_a_binomial_model_gives_the_probability(tmp_path):
     chances = expit(model.intercept_ + model.coef_[0] * X["x"][:20])
     for found in by_every_route(model, X[:20], tmp_path):
         assert_allclose(found, chances)
+    save(model, "glm.json")
+    X[:20].to_csv("rows.csv", index=False)
+    printed = pd.read_csv(io.StringIO(steadfit("predict glm.json rows.csv").stdout))
+    for name in "prediction", "lower", "upper":
+        assert_allclose(printed[name], chances)
 
 
 @pytest.mark.parametrize(
@@ -61,3 +67,42 @@ def test_no_prediction_leaves_the_bounds(family, years, limits, tmp_path):
         assert 0.5 <= low < high <= 9
         found = certify(model, X, np.full(2000, 2.0), radius=100)
         assert found.worst_case_mae == pytest.approx(7)
+
+
+@pytest.mark.parametrize("family", ["poisson", "gaussian"])
+@pytest.mark.parametrize("size", [0, 3, 25])
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_rare_level_predicts_like_the_average_row(family, size, place, tmp_path):
+    """The first place is the reference's. The other levels keep their own means."""
+    levels = ["low", "high"]
+    levels.insert(place, "rare")
+    (tmp_path / "schema.toml").write_text(f"[columns]\ng = {{categories = {levels}}}")
+    settings = {"schema": Schema.read(tmp_path / "schema.toml"), "target_bounds": (0, 30)}
+    g = np.repeat(["rare", "low", "high"], [size, 2500 - size, 2500])
+    for seed in range(4):
+        y = np.random.default_rng(seed).poisson(np.select([g == "low", g == "high"], [0.6, 1.4], 1))
+        model = PrivateGLM(family, random_state=seed, **settings).fit(pd.DataFrame({"g": g}), y)
+        assert np.isnan(model.std_errors_[2])
+        found = model.predict(pd.DataFrame({"g": ["low", "high", "rare"]}))
+        assert_allclose(found, [0.6, 1.4, 1], atol=0.25)
+
+
+@pytest.mark.parametrize("usual", [0, 5])
+@pytest.mark.parametrize("size", [0, 3, 25])
+def test_a_nearly_constant_column_moves_no_prediction(usual, size):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = np.c_[rng.normal(size=5000), np.where(np.arange(5000) < size, 9, usual)]
+        model = PrivateGLM("poisson", bounds=(-9, 9), target_bounds=(0, 30), random_state=seed)
+        model.fit(X, rng.poisson(1, 5000))
+        assert np.isnan(model.std_errors_[2])
+        assert_allclose(model.predict([[0, usual], [0, 9], [0, -9]]), 1, atol=0.3)
+
+
+def test_twin_columns_keep_their_joint_effect():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 5000)
+    model = PrivateGLM(epsilon=2, bounds=(-9, 9), target_bounds=(-9, 9), random_state=0)
+    model.fit(np.c_[x, x], 2 * x + rng.normal(size=5000))
+    assert np.isnan(model.std_errors_[1:]).all()
+    assert_allclose(model.coef_, 1, atol=0.2)

@@ -13,6 +13,7 @@ from steadfit._api.tables import labelled_pieces, open_for
 from steadfit._certify.conformal import interval
 from steadfit._certify.worst_case import WorstCase
 from steadfit._io import ReadOptions
+from steadfit._model.means import predicts_classes
 from steadfit._model.model import Model
 from steadfit.exceptions import InputError
 
@@ -79,8 +80,8 @@ def _probability_columns(model: Model) -> dict[tuple[str, ...], int]:
 
 
 def _with_bounds(case: WorstCase, coverage: float | None) -> tuple[Any, ...]:
-    if (classes := case.model.classes) is not None:
+    if (classes := case.model.classes) is not None and predicts_classes(case.model):
         return classes[case.predictions], *case.probability_bounds(case.predictions)
     if coverage is None:
-        return case.predictions, *(bound[:, 0] for bound in case.bounds())
-    return case.predictions, *interval(case, coverage)
+        return case.means, *(bound[:, 0] for bound in case.bounds())
+    return case.means, *interval(case, coverage)

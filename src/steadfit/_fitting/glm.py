@@ -27,9 +27,9 @@ from steadfit.privacy.mechanisms import Mechanisms
 
 # A reference level is rare below this share of the commonest level's.
 RARE = 0.1
-HEAVY_TAILS = (
-    "The tails are heavy, so the intervals were widened. An effect that a few extreme units "
-    "decide is still understated. Tighter bounds, or the log of a skewed column, would help."
+OVERRUN = (
+    "No coefficient is estimable: some units lie so far from the others that the fit could not "
+    "take them in. Correct gross errors, state tighter bounds, or take the log of a skewed column."
 )
 
 
@@ -102,15 +102,18 @@ def _reference_of(entry: ColumnFacts) -> int:
 def fit_glm(
     facts: GlmFacts, rows: Dataset[Batch], mechanisms: Mechanisms
 ) -> tuple[Model, dict[str, Any]]:
-    fit = solve_glm(GlmCurator(rows, facts.table_domain, mechanisms))
+    curator = GlmCurator(rows, facts.table_domain, mechanisms)
+    fit = solve_glm(curator, persons=facts.unit is not None)
     encoding, domain = facts.encoding, facts.domain
     coef, typical = np.zeros((2, encoding.width))
-    coef[facts.fitted], typical[facts.fitted] = fit.coef[1:], fit.centre
+    typical[facts.fitted] = fit.centre
     typical = typical.clip(domain.low, domain.high)
     for column, span in encoding.spans():
         if isinstance(column, Text):
             shares = np.where(facts.fitted[span], typical[span], max(0, 1 - typical[span].sum()))
             typical[span] = shares / shares.sum()
+    estimates = _settled(facts, fit, typical)
+    coef[facts.fitted] = estimates[1:]
     if encoding.columns:
         fill = np.where(np.isnan(facts.stated_fill), typical, facts.stated_fill)
         encoding = replace(encoding, fill=fill)
@@ -124,7 +127,7 @@ def fit_glm(
         facts.outcomes.loss,
         encoding,
         coef[None],
-        fit.coef[:1],
+        estimates[:1],
         Threat(np.zeros(encoding.width), LinfNorm()),
         facts.outcomes.classes,
         facts.target_name,
@@ -135,23 +138,41 @@ def fit_glm(
     return model, {"notes": _remarks(facts, fit, model, typical)}
 
 
+def _settled(facts: GlmFacts, fit: GlmFit, typical: Floats) -> Floats:
+    """The estimates, moved within what is unknown until rows predict most like the typical one."""
+    low, high = facts.domain.low, facts.domain.high
+    # Each of these is how far a row can differ from the typical one, in one column.
+    differences = np.diag(np.where(high > low, high - low, 1.0))
+    for column, span in facts.encoding.spans():
+        if isinstance(column, Text):
+            differences[span, span] = np.eye(len(column.categories)) - typical[span]
+    differences = np.c_[np.zeros(len(low)), differences[:, facts.fitted]]
+    # And the typical row should predict as the constant model does.
+    rows = np.vstack([differences, np.append(1, typical[facts.fitted])])
+    wanted = np.append(np.zeros(len(low)), fit.constant)
+    moves = np.linalg.lstsq(rows @ fit.unknown, wanted - rows @ fit.coef, rcond=0)[0]
+    return fit.coef + fit.unknown @ moves
+
+
 def _optional(values: Floats) -> tuple[float | None, ...]:
     return tuple(value if np.isfinite(value) else None for value in values.tolist())
 
 
 def _remarks(facts: GlmFacts, fit: GlmFit, model: Model, typical: Floats) -> tuple[str, ...]:
     lost = ~np.isfinite(fit.errors)
+    if fit.overrun:
+        return (OVERRUN,)
     if lost.all():
         return (
-            "No coefficient is estimable: there are too few units or events for this many at "
-            "this epsilon, or the inputs predict the target perfectly. Fit fewer columns.",
+            "No coefficient is estimable: there are too few units or events at this epsilon, "
+            "or the inputs predict the target perfectly." + " Fit fewer columns." * (len(lost) > 2),
         )
-    remarks = [HEAVY_TAILS] * fit.heavy_tails
+    remarks = []
     if lost.any():
         names = listed(np.array(["(intercept)", *model.coefficient_names])[lost].tolist())
         remarks.append(
-            f"Not estimable at this epsilon: {names}. Merge rare levels, or drop columns that "
-            "nearly repeat others."
+            f"Not estimable at this epsilon: {names}. Merge levels with few rows or events, or "
+            "drop columns that nearly repeat others."
         )
     for column, span in facts.encoding.spans():
         shares = typical[span]

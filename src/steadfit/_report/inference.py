@@ -16,11 +16,7 @@ from steadfit.exceptions import InputError
 
 RATIOS = {"binomial": "odds ratio", "poisson": "rate ratio", "gamma": "mean ratio"}
 INTERCEPT = "(intercept)"
-LIMITS = (
-    "In trials on real tables, 95% intervals held the truth about 97% of the time. That fell to "
-    "53% for an effect that a few extreme units decide, and to 33% beside gross recording "
-    "errors. The fit may notice neither."
-)
+FEWEST_SEEN = 15  # units, over epsilon
 
 
 class Effect(NamedTuple):
@@ -137,10 +133,15 @@ def _facts(model: Model) -> list[tuple[str, str]]:
 
 
 def _notes(model: Model) -> list[str]:
+    assert model.privacy is not None
+    assert model.disclosure is not None
+    fewest = max(2, round(FEWEST_SEEN / model.privacy.epsilon))
+    units = "rows" if model.disclosure.unit is None else "persons"
     return [
         *remarks(model),
         '"privacy" is roughly the share of an interval\'s width that is due to privacy.',
         "Cells were clipped to their bounds. Incomplete rows, and rows with an impossible target "
         "or exposure, were left out.",
-        LIMITS,
+        f"At this epsilon no private method can see fewer than about {fewest:,} {units}, so an "
+        "interval may miss an effect that so few decide.",
     ]

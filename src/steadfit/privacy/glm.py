@@ -8,7 +8,7 @@ import numpy as np
 
 from steadfit._kernels.glm_loops import FAMILIES, residuals_and_weights, scaled_products
 from steadfit._rows import Batch, Dataset
-from steadfit._types import Floats
+from steadfit._types import Floats, Integers
 from steadfit.privacy.curator import Curator
 from steadfit.privacy.domain import Domain
 from steadfit.privacy.mechanisms import Mechanisms
@@ -19,6 +19,19 @@ class GlmRows(NamedTuple):
     Z: Floats  # a constant, and then the inputs
     y: Floats
     exposure: Floats
+
+    def differs_from(self, target: float) -> Floats:
+        """A vector of one entry for each row: 0 if it has this target, and else 1."""
+        return (self.y != target).astype(np.float64)[:, None]
+
+    def lie_beyond(self, columns: Integers, distance: float) -> Floats:
+        """For each row and each of these columns of Z, 1 if the cell is so far from 0, else 0."""
+        return (np.abs(self.Z[:, columns]) > distance).astype(np.float64)
+
+    def lie_between(self, columns: Integers, low: Floats, high: Floats) -> Floats:
+        """For each row and each of these columns of Z, 1 if the cell is strictly inside, else 0."""
+        cells = self.Z[:, columns]
+        return ((low < cells) & (cells < high)).astype(np.float64)
 
 
 class GlmCurator(Curator):

@@ -99,18 +99,9 @@ class UnitSums(Generic[Part]):
         )
         return NoisyMean(float(noisy.values[0]), noisy.sd)
 
-    def gram(
-        self, vectors: Vectors[Part], cap: float, *, share: float, name: str, tail: bool = False
-    ) -> Noisy:
-        """The mean of s·sᵀ over the units' sums s, shortened to `cap`: sensitivity √2·cap².
-
-        With `tail`, only the sums that are longer than the cap count.
-        """
-
-        def total(sums: Integers) -> NDArray[np.object_]:
-            return _exact_gram(_within(sums[_lengths(sums) > LENGTH] if tail else sums))
-
-        exact = self._total(_whole(vectors, LENGTH / cap), total)
+    def gram(self, vectors: Vectors[Part], cap: float, *, share: float, name: str) -> Noisy:
+        """The mean of s·sᵀ over the units' sums s, shortened to `cap`: sensitivity √2·cap²."""
+        exact = self._total(_whole(vectors, LENGTH / cap), lambda sums: _exact_gram(_within(sums)))
         return self._tally.means(exact, 2**0.5 * LENGTH**2, (LENGTH / cap) ** 2, share, name)
 
     def row_gram(self, vectors: Vectors[Part], cap: float, *, share: float, name: str) -> Noisy:

@@ -9,7 +9,7 @@ from steadfit.privacy.glm import GlmCurator
 __all__ = ["GlmFit", "solve_glm"]
 
 
-def solve_glm(curator: GlmCurator) -> GlmFit:
-    setup = set_up(curator)
+def solve_glm(curator: GlmCurator, *, persons: bool) -> GlmFit:
+    setup = set_up(curator, persons)
     pilot = fit_pilot(setup)
     return conclude(setup, pilot, final_round(setup, pilot))

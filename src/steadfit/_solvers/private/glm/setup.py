@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
+from steadfit._solvers.private.glm.columns import Inputs, count_unusual, survey_inputs, usual_value
 from steadfit._solvers.private.locate import locate
 from steadfit._solvers.private.null_model import allow_for_missing
 from steadfit._solvers.private.precision import precision, slack
@@ -15,6 +16,7 @@ from steadfit.privacy.unit_sums import UnitSums
 COUNT_SHARE, LOCATE_SHARE = 0.003, 0.035
 WINDOW = 6.0
 RAREST_START = 0.02
+TIGHT_SLACK, LEAST_THRIFT = 1.6, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +25,18 @@ class Setup:
 
     curator: GlmCurator
     rows: UnitSums[GlmRows]
+    persons: bool
+    bounds: Floats  # in working units, (2, columns): the inputs, the target and the exposure
     centre: Floats  # of each input
     scale: Floats
+    inputs: Inputs
     origin: Floats
     to_raw: Floats
     start: Floats
     curvature: float  # a guess at a row's weight h in the Hessian
     spread: float  # and at the size of r/√h
+    target_range: float  # as a residual r
+    n_unusual: float  # a low estimate of the units whose target is not the usual one
 
     @property
     def family(self) -> str:
@@ -44,13 +51,26 @@ class Setup:
     def slack(self) -> float:
         return slack(precision(self.curator) / self.size)
 
+    @property
+    def thrift(self) -> float:
+        return _thrift(self.curator, self.size)
+
+    @property
+    def mostly_usual(self) -> bool:
+        return self.n_unusual < self.curator.n_labelled / 4
+
     def at(self, weights: Floats, basis: Floats) -> RowVectors:
         # The observed Hessian is the right one under a wrong model, but is costly to release.
         observed = float(np.clip(self.slack / 2 - 1.5, 0, 1))
         return RowVectors(self.family, weights, basis, observed)
 
 
-def set_up(curator: GlmCurator) -> Setup:
+def _thrift(curator: GlmCurator, size: int) -> float:
+    """The part of their shares that the steps before the score need: less on an easy table."""
+    return float(np.clip((TIGHT_SLACK / slack(precision(curator) / size)) ** 2, LEAST_THRIFT, 1))
+
+
+def set_up(curator: GlmCurator, persons: bool) -> Setup:
     """The window is used to find centres and scales only: the fit clips to the bounds alone."""
     allow_for_missing(curator, *curator.labelled_share(share=COUNT_SHARE))
     domain, name = curator.domain, "the centre and spread of each column"
@@ -58,6 +78,7 @@ def set_up(curator: GlmCurator) -> Setup:
     found = locate(curator, varying, WINDOW, LOCATE_SHARE, name)
     centre, scale = domain.low.copy(), np.ones(domain.n_columns)
     centre[varying], scale[varying] = found.centre, found.scale
+    usual = usual_value(centre[-2], scale[-2], domain.low[-2], domain.high[-2])
 
     to_raw = np.diag(np.append(1, 1 / scale[:-2]))
     to_raw[0, 1:] = -centre[:-2] / scale[:-2]
@@ -77,4 +98,24 @@ def set_up(curator: GlmCurator) -> Setup:
         origin[0] = np.log(level / time)
         centre[-2:], scale[-2:] = 0, (1, time / level)
     rows = curator.standardised(centre, scale)
-    return Setup(curator, rows, centre[:-2], scale[:-2], origin, to_raw, start, curvature, spread)
+    bounds = (np.array([domain.low, domain.high]) - centre) / scale
+    target_range = np.ptp(bounds[:, -2]) / (level if domain.loss.name == "gamma" else 1)
+    n_unusual = np.inf  # a binomial target has no size to be found
+    if domain.loss.name != "binomial":
+        n_unusual = count_unusual(curator, rows, (usual - centre[-2]) / scale[-2])
+    return Setup(
+        curator,
+        rows,
+        persons,
+        bounds,
+        centre[:-2],
+        scale[:-2],
+        survey_inputs(curator, rows, bounds, _thrift(curator, len(origin))),
+        origin,
+        to_raw,
+        start,
+        curvature,
+        spread,
+        target_range,
+        n_unusual,
+    )

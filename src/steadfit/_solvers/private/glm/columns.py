@@ -1,0 +1,65 @@
+"""The columns that need care: indicators, long-tailed inputs, and a target of mostly one value."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._types import Floats, Mask
+from steadfit.privacy.glm import GlmCurator, GlmRows
+from steadfit.privacy.unit_sums import UnitSums
+
+BETWEEN_SHARE, TAILS_SHARE, UNUSUAL_SHARE = 0.005, 0.04, 0.01
+# A cell is far out beyond so many scales. Bounds within the second number leave no room for a tail.
+FAR_OUT, FITTING = 4.0, 5.0
+
+
+class Inputs(NamedTuple):
+    """One entry for each input, in working units."""
+
+    indicator: Mask
+    span: Floats
+    farthest: Floats  # of its bounds, from its centre
+    far_out: Floats  # a low estimate of the share of units whose cell is
+
+
+def survey_inputs(
+    curator: GlmCurator, rows: UnitSums[GlmRows], bounds: Floats, thrift: float
+) -> Inputs:
+    """A number whose bounds are 1 apart is an indicator, unless its cells are seen between them."""
+    domain, (low, high) = curator.domain, bounds[:, :-2]
+    indicator, farthest = domain.indicator[:-2].copy(), np.maximum(-low, high)
+    if len(unsure := np.flatnonzero((domain.high - domain.low == 1)[:-2] & ~indicator)):
+        between = rows.mean(
+            lambda part: part.lie_between(unsure + 1, low[unsure], high[unsure]),
+            np.sqrt(len(unsure)),
+            share=BETWEEN_SHARE,
+            name="which columns have two values",
+        )
+        indicator[unsure] = between.values < min(2.5 * between.sd, 0.5)
+    far_out = np.zeros(len(low))
+    if len(roomy := np.flatnonzero((farthest > FITTING) & ~indicator)):
+        far = rows.gram(
+            lambda part: part.lie_beyond(roomy + 1, FAR_OUT),
+            1.0,
+            share=TAILS_SHARE * thrift,
+            name="how many cells lie far out",
+        )
+        far_out[roomy] = (np.diag(far.values) - far.sd / 2).clip(0)
+    return Inputs(indicator, high - low, farthest, far_out)
+
+
+def usual_value(centre: float, scale: float, low: float, high: float) -> float:
+    """If most cells are one value, the located scale shrinks around it. It is the roundest near."""
+    digits = -int(np.log10(high - low + scale))
+    rounded = (round(float(centre), digits + more) for more in range(17))
+    guesses = [np.clip(0, low, high), low, high, *rounded, centre]
+    return float(next(guess for guess in guesses if abs(guess - centre) <= 3 * scale))
+
+
+def count_unusual(curator: GlmCurator, rows: UnitSums[GlmRows], usual: float) -> float:
+    """A low estimate of the units with another target."""
+    name = "how many targets are not the usual one"
+    others = rows.mean_length(
+        lambda part: part.differs_from(usual), 1.0, share=UNUSUAL_SHARE, name=name
+    )
+    return max(others.value - others.sd, 0) * curator.n_labelled
