@@ -162,6 +162,13 @@ def test_a_private_fit_reads_a_code_as_an_empty_cell(kind, schema, tmp_path):
     assert_allclose(steadfit.load(tmp_path / "m").predict(coded(-200)), reference.predict(GAPPY))
 
 
+def test_a_private_glm_leaves_out_a_row_whose_exposure_is_a_code(schema):
+    stated = schema([999], True, names=["a", "b", "y"])
+    model = PrivateGLM("poisson", schema=stated, random_state=0, epsilon=50)
+    expected = model.fit(CLEAN[["a"]], CLEAN.y, exposure=GAPPY.b).intercept_
+    assert model.fit(CLEAN[["a"]], CLEAN.y, exposure=coded(999).b).intercept_ == expected
+
+
 @pytest.mark.parametrize(
     ("rest", "codes"),
     [

@@ -155,6 +155,9 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
             entry = columns.pop(list(columns)[at])
             schema = replace(schema, columns=columns)
         facts = super()._facts(first, schema)
+        if name and entry and entry.missing_codes:
+            codes = {**facts.encoding.missing_codes, name: entry.missing_codes}
+            facts = replace(facts, encoding=replace(facts.encoding, missing_codes=codes))
         if first.exposure is not None:
             if facts.outcomes.loss.link_name != "log":
                 raise InputError("An exposure needs the poisson or gamma family. Leave it out.")

@@ -67,7 +67,8 @@ class GlmFacts(PublicFacts):
         batch = super().encode(piece)
         X = batch.X.toarray() if sparse.issparse(batch.X) else batch.X
         X = np.where(np.isfinite(X), X, self.stated_fill)
-        exposure = _exposures(1.0 if piece.exposure is None else piece.exposure, len(X))
+        codes = self.encoding.missing_codes.get(self.exposure, ()) if self.exposure else ()
+        exposure = _exposures(1.0 if piece.exposure is None else piece.exposure, len(X), codes)
         table = np.column_stack([X[:, self.fitted], batch.y, exposure])
         usable = np.isfinite(X).all(axis=1) & np.isfinite(table[:, -2:]).all(axis=1)
         usable &= self.outcomes.loss.is_valid(batch.y) & (exposure > 0)
@@ -86,10 +87,10 @@ class GlmFacts(PublicFacts):
         return replace(domain, low=low, high=high, fill=low, indicator=indicator)
 
 
-def _exposures(given: Any, n_rows: int) -> Floats:
+def _exposures(given: Any, n_rows: int, codes: tuple[str, ...]) -> Floats:
     try:
         column = np.full(n_rows, given) if np.isscalar(given) else given
-        return Target.of(column, n_rows, policy=PRIVATE).numbers(policy=PRIVATE)
+        return Target.of(column, n_rows, policy=PRIVATE).without(codes).numbers(policy=PRIVATE)
     except InputError:
         raise InputError("exposure must hold one number for each row of X.") from None
 
