@@ -31,6 +31,13 @@ class DenseTable:
     def column(self, index: int) -> Int16s:
         return self.columns[index]
 
+    def histograms(self, bins: Integers, weights: Integers) -> Integers:
+        """Per column, the rows' weights by bin. `bins` rises with the size of a cell."""
+        totals = np.zeros((len(self.columns), bins[-1] + 1), np.int64)
+        for of_column, cells in zip(totals, self.columns, strict=True):
+            np.add.at(of_column, bins[np.abs(cells)], weights)
+        return totals
+
     def absolute(self) -> "DenseTable":
         return DenseTable(np.abs(self.columns), self.largest)
 
@@ -103,6 +110,15 @@ class SparseTable:
 
     def column(self, index: int) -> Integers:
         return self.changes[:, [index]].toarray()[:, 0] + self.base[index]
+
+    def histograms(self, bins: Integers, weights: Integers) -> Integers:
+        totals, at = np.zeros((len(self.base), bins[-1] + 1), np.int64), self.changes.indices
+        of_changes = np.repeat(weights, np.diff(self.changes.indptr))
+        np.add.at(totals, (at, bins[np.abs(self.base[at] + self.changes.data)]), of_changes)
+        totals[np.arange(len(totals)), bins[np.abs(self.base)]] += weights.sum() - totals.sum(
+            axis=1
+        )
+        return totals
 
     def absolute(self) -> "SparseTable":
         base = self.base[self.changes.indices]
