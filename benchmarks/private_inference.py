@@ -3,7 +3,8 @@
 python -m benchmarks.private_inference [PART ...], with the parts named at the end of this file.
 
 A real table is the population, and its ordinary GLM the truth. Samples are drawn from it with
-replacement. Each column's extremes play the part of public bounds.
+replacement. Each column's extremes play the part of public bounds. "worst missed" is the share
+of the samples in which the worst coefficient got an interval that missed.
 """
 
 import sys
@@ -174,7 +175,37 @@ PERSONS = {
         "COUNT/rwm5yr", "binomial", "hospvis age female outwork", change=np.sign, person="id"
     ),
 }
-HEAVY_TAILS = {
+
+
+def diminishing_returns():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(size=200_000).clip(max=100)
+    return Population("gaussian", x[:, None], rng.normal(2 * np.log1p(x)))
+
+
+def mostly_zero(share):
+    """A cost that only this share of the people have, and those of one group more often."""
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random(200_000) < 0.3, rng.uniform(size=200_000)]
+    has_cost = rng.random(len(X)) < share * (0.5 + 5 / 3 * X[:, 0])
+    return Population("gaussian", X, has_cost * rng.gamma(2, 10, len(X)).clip(max=100))
+
+
+def far_cluster(share):
+    """This share of the rows has a target 50 standard deviations too high."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(200_000, 2))
+    return Population("gaussian", X, rng.normal(X[:, 0]) + 50 * (rng.random(len(X)) < share))
+
+
+# On each, a small share of the units decides a coefficient.
+SKEWED = {
+    "diminishing returns": diminishing_returns,
+    "mostly zero": partial(mostly_zero, 0.01),
+    "days in bed": table("Ecdat/VietNamI", "gaussian", "actdays illness insurance"),
+    "spam": table(
+        "DAAG/spam7", "binomial", "yesno crl.tot dollar bang make", change=lambda kind: kind == "y"
+    ),
     "spending": table("Ecdat/MedExp", "gaussian", "med lc physlim ndisease age sex"),
     "house prices": table(
         "modeldata/ames", "gamma", "Sale_Price Lot_Area Gr_Liv_Area Year_Built Garage_Area"
@@ -185,7 +216,10 @@ HEAVY_TAILS = {
     "one huge college": table(
         "ISLR/College", "gaussian", "Apps Accept Enroll Top10perc Private Expend"
     ),
+}
+FEW_UNITS = {
     "mistyped diamonds": table("ggplot2/diamonds", "gaussian", "price carat x y z"),
+    **{f"{count} far out": partial(far_cluster, count / 5000) for count in (15, 30, 60, 120)},
 }
 
 
@@ -217,16 +251,14 @@ def measure(population, n, epsilon, count):
     fits = [population.private(population.sample(n, s), epsilon, s) for s in range(count)]
     low, high = np.array([fit.conf_int() for fit in fits]).transpose(2, 0, 1)
     covered = np.where(np.isnan(low), np.nan, (low <= truth) & (truth <= high))
-    often = np.isfinite(covered).sum(axis=0) >= count / 4
     widths = np.array([fit.std_errors_ for fit in fits]) / errors * np.sqrt(n / population.n_units)
     shares = np.array([[e.privacy_share for e in effects(fit._as_model())] for fit in fits])
     return {
         "coverage": np.nanmean(covered),
-        "worst coefficient": np.nanmean(covered, axis=0).min(where=often, initial=1),
+        "worst missed": np.mean(covered == 0, axis=0).max(),
         "width": np.nanmedian(widths),
         "flagged": np.isnan(low).mean(),
         "privacy column off by": np.nanmedian(np.abs(shares - (1 - 1 / widths))),
-        "tails noted": np.mean(["tails are heavy" in str(fit) for fit in fits]),
     }
 
 
@@ -235,7 +267,11 @@ def coverage(tables, settings):
     for n, epsilon, count in settings:
         rows = {name: measure(each, n, epsilon, count) for name, each in populations.items()}
         rows = pd.DataFrame(rows).T
-        rows.loc["all"] = {**rows.mean(), "width": rows["width"].median()}
+        rows.loc["all"] = {
+            **rows.mean(),
+            "width": rows["width"].median(),
+            "worst missed": rows["worst missed"].max(),
+        }
         print(
             f"\n{n:,} units, epsilon {epsilon}, {count} samples\n{rows.round(3).to_string()}",
             flush=True,
@@ -297,7 +333,8 @@ PARTS = {
     "tables": partial(coverage, TABLES, SETTINGS),
     "others": partial(coverage, OTHERS, [(5000, 1, 25), (5000, 4, 15)]),
     "persons": partial(coverage, PERSONS, [(5000, 1, 20), (5000, 4, 20)]),
-    "tails": partial(coverage, HEAVY_TAILS, [(5000, 1, 30)]),
+    "skewed": partial(coverage, SKEWED, [(5000, 1, 40), (5000, 4, 40)]),
+    "few": partial(coverage, FEW_UNITS, [(5000, 1, 40), (5000, 4, 40)]),
     "corners": partial(coverage, CORNERS, [(5000, 1, 30)]),
     "limit": limit,
     "holdout": holdout,

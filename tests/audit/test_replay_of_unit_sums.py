@@ -96,7 +96,7 @@ def test_an_extreme_person_moves_the_queries_but_no_further_than_is_allowed():
 
 
 SURVEYS = [
-    "which columns have two values",
+    "which columns have few values",
     "how many cells lie far out",
     "how many targets are not the usual one",
     "how many sums exceed the cap",

@@ -45,6 +45,14 @@ def test_a_target_that_is_mostly_one_value(rate, usual, size, top, epsilon, wide
     check_coverage(ends, [usual + size * rate, size * 5 * rate], widest)
 
 
+def test_an_input_that_is_mostly_zero():
+    def draw(rng):
+        x = (rng.random(N) < 0.04) * rng.integers(1, 6, N)
+        return x[:, None], 0.5 * x + rng.normal(size=N)
+
+    check_coverage(intervals(draw, 20, bounds=(0, 20), target_bounds=(-9, 9)), [0, 0.5], 2)
+
+
 @pytest.mark.parametrize("others", [0, 6])
 def test_a_lognormal_input_with_diminishing_returns(others):
     def draw(rng, n=N):

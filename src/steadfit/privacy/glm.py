@@ -28,10 +28,10 @@ class GlmRows(NamedTuple):
         """For each row and each of these columns of Z, 1 if the cell is so far from 0, else 0."""
         return (np.abs(self.Z[:, columns]) > distance).astype(np.float64)
 
-    def lie_between(self, columns: Integers, low: Floats, high: Floats) -> Floats:
-        """For each row and each of these columns of Z, 1 if the cell is strictly inside, else 0."""
+    def are_neither(self, columns: Integers, one: Floats, other: Floats) -> Floats:
+        """For each row and each of these columns of Z, 0 if the cell has either value, else 1."""
         cells = self.Z[:, columns]
-        return ((low < cells) & (cells < high)).astype(np.float64)
+        return ((cells != one) & (cells != other)).astype(np.float64)
 
 
 class GlmCurator(Curator):

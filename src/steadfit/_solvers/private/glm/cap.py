@@ -59,7 +59,7 @@ def choose_cap(setup: Setup, pilot: Pilot, basis: Floats, spare: float) -> Cap:
         share=share,
         name="how far each sum is capped",
     )
-    length = min(length * max(1, ROOM_BELOW / _spread(setup)) ** 0.4, ceiling)
+    length = min(length * max(1, ROOM_BELOW / _spread(setup)) ** 0.3, ceiling)
     return Cap(length, 1 / (1 + (noise_per_cap * length / sampling) ** 2))
 
 

@@ -1,4 +1,4 @@
-"""The columns that need care: indicators, long-tailed inputs, and a target of mostly one value."""
+"""The columns that need care: indicators, long tails, and those that are mostly one value."""
 
 from typing import NamedTuple
 
@@ -8,34 +8,41 @@ from steadfit._types import Floats, Mask
 from steadfit.privacy.glm import GlmCurator, GlmRows
 from steadfit.privacy.unit_sums import UnitSums
 
-BETWEEN_SHARE, TAILS_SHARE, UNUSUAL_SHARE = 0.005, 0.04, 0.01
+VALUES_SHARE, TAILS_SHARE, UNUSUAL_SHARE = 0.005, 0.04, 0.01
 # A cell is far out beyond so many scales. Bounds within the second number leave no room for a tail.
 FAR_OUT, FITTING = 4.0, 5.0
+# With bounds so many scales away an input may be mostly one value. Its scale then says nothing, and
+# the other cells are taken to lie this share of its range away.
+COLLAPSED, SPARSE_JUMP = 100.0, 0.125
 
 
 class Inputs(NamedTuple):
     """One entry for each input, in working units."""
 
     indicator: Mask
-    span: Floats
+    jump: Floats  # from one value to the other or, if it is mostly one, to a guess at the rest
     farthest: Floats  # of its bounds, from its centre
     far_out: Floats  # a low estimate of the share of units whose cell is
 
 
 def survey_inputs(
-    curator: GlmCurator, rows: UnitSums[GlmRows], bounds: Floats, thrift: float
+    curator: GlmCurator, rows: UnitSums[GlmRows], bounds: Floats, usual: Floats, thrift: float
 ) -> Inputs:
     """A number whose bounds are 1 apart is an indicator, unless its cells are seen between them."""
     domain, (low, high) = curator.domain, bounds[:, :-2]
     indicator, farthest = domain.indicator[:-2].copy(), np.maximum(-low, high)
-    if len(unsure := np.flatnonzero((domain.high - domain.low == 1)[:-2] & ~indicator)):
-        between = rows.mean(
-            lambda part: part.lie_between(unsure + 1, low[unsure], high[unsure]),
+    paired, sparse = (domain.high - domain.low == 1)[:-2], farthest > COLLAPSED
+    if len(unsure := np.flatnonzero((paired | sparse) & ~indicator)):
+        one, other = np.where(paired, [low, high], usual)[:, unsure]
+        others = rows.mean(
+            lambda part: part.are_neither(unsure + 1, one, other),
             np.sqrt(len(unsure)),
-            share=BETWEEN_SHARE,
-            name="which columns have two values",
+            share=VALUES_SHARE,
+            name="which columns have few values",
         )
-        indicator[unsure] = between.values < min(2.5 * between.sd, 0.5)
+        indicator[unsure] = paired[unsure] & (others.values < min(2.5 * others.sd, 0.5))
+        sparse[unsure] &= others.values < 0.3
+    jump = (high - low) * np.select([indicator, sparse], [1, SPARSE_JUMP])
     far_out = np.zeros(len(low))
     if len(roomy := np.flatnonzero((farthest > FITTING) & ~indicator)):
         far = rows.gram(
@@ -45,7 +52,7 @@ def survey_inputs(
             name="how many cells lie far out",
         )
         far_out[roomy] = (np.diag(far.values) - far.sd / 2).clip(0)
-    return Inputs(indicator, high - low, farthest, far_out)
+    return Inputs(indicator, jump, farthest, far_out)
 
 
 def usual_value(centre: float, scale: float, low: float, high: float) -> float:

@@ -61,10 +61,12 @@ def conclude(setup: Setup, pilot: Pilot, final: Final) -> GlmFit:
     doubt = np.sqrt(2) * final.hessian_sd * leverage / own
     variance = (plain + bending) / (1 - 2 * doubt.clip(0, MOST_DOUBT) ** 2)
 
-    # The scale of a target that is mostly one value is no yardstick.
+    # The scale of a column that is mostly one value is no yardstick.
     linear, spread = setup.family == "gaussian", unit * np.sqrt(variance)
     vaguest = max(VAGUEST, setup.target_range / 4 * (linear and setup.mostly_usual))
-    lost = spread > vaguest * np.abs(setup.to_raw).sum(axis=1)
+    lost = spread > vaguest * np.abs(setup.to_raw) @ np.append(
+        1, 1 / (setup.inputs.jump / 3).clip(1)
+    )
     lost |= ~(doubt <= MOST_DOUBT * setup.thrift**0.25) | final.overrun
     lost |= n * min(pilot.curvature, 1) < FEWEST_EVENTS * setup.size
     if not linear:

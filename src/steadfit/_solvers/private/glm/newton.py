@@ -90,5 +90,5 @@ def _outlying_rows(setup: Setup) -> Floats:
     """How the rows of each small group differ from the others."""
     inputs = setup.inputs
     tailed = (inputs.far_out > LONG_TAILED) & (setup.family == "poisson")
-    distances = np.where(inputs.indicator, inputs.span, tailed * inputs.farthest.clip(max=TAIL))
+    distances = np.where(inputs.jump > 0, inputs.jump, tailed * inputs.farthest.clip(max=TAIL))
     return np.diag(np.append(0, distances))[1:][(distances > 0) & (setup.family != "gaussian")]

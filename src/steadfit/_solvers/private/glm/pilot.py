@@ -37,7 +37,7 @@ def fit_pilot(setup: Setup) -> Pilot:
     size_share = min(900 / precision(setup.curator) ** 2, 0.002)
     weights, length = setup.start, setup.spread * np.sqrt(d)
     basis = np.diag([1] + [0.8] * (d - 1)) / np.sqrt(setup.curvature)
-    known = np.zeros((d, d))
+    basis, known = basis @ for_levels(setup, basis, setup.curvature), np.zeros((d, d))
     for _ in range(rounds):
         spectrum = release_hessian(setup, weights, basis, HESSIAN_SHARE * each, harmless=0.25)
         whiten, known = _whitened(spectrum, known)

@@ -78,7 +78,7 @@ def set_up(curator: GlmCurator, persons: bool) -> Setup:
     found = locate(curator, varying, WINDOW, LOCATE_SHARE, name)
     centre, scale = domain.low.copy(), np.ones(domain.n_columns)
     centre[varying], scale[varying] = found.centre, found.scale
-    usual = usual_value(centre[-2], scale[-2], domain.low[-2], domain.high[-2])
+    usual = np.array(list(map(usual_value, centre, scale, domain.low, domain.high)))
 
     to_raw = np.diag(np.append(1, 1 / scale[:-2]))
     to_raw[0, 1:] = -centre[:-2] / scale[:-2]
@@ -98,11 +98,11 @@ def set_up(curator: GlmCurator, persons: bool) -> Setup:
         origin[0] = np.log(level / time)
         centre[-2:], scale[-2:] = 0, (1, time / level)
     rows = curator.standardised(centre, scale)
-    bounds = (np.array([domain.low, domain.high]) - centre) / scale
+    bounds, usual = (np.array([domain.low, domain.high]) - centre) / scale, (usual - centre) / scale
     target_range = np.ptp(bounds[:, -2]) / (level if domain.loss.name == "gamma" else 1)
     n_unusual = np.inf  # a binomial target has no size to be found
     if domain.loss.name != "binomial":
-        n_unusual = count_unusual(curator, rows, (usual - centre[-2]) / scale[-2])
+        n_unusual = count_unusual(curator, rows, usual[-2])
     return Setup(
         curator,
         rows,
@@ -110,7 +110,7 @@ def set_up(curator: GlmCurator, persons: bool) -> Setup:
         bounds,
         centre[:-2],
         scale[:-2],
-        survey_inputs(curator, rows, bounds, _thrift(curator, len(origin))),
+        survey_inputs(curator, rows, bounds, usual[:-2], _thrift(curator, len(origin))),
         origin,
         to_raw,
         start,

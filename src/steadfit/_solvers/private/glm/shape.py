@@ -18,10 +18,9 @@ PER_FACTOR, MOST_FACTOR, NEAR = 0.01, 3.0, 10.0
 
 
 def for_levels(setup: Setup, basis: Floats, curvature: float) -> Floats:
-    """After this map no indicator makes a row much longer, however rare its level is."""
+    """After this map no level, however rare, makes a row much longer. Nor does a sparse input."""
     longest = np.sqrt(max(setup.size, LEVEL_LENGTH * precision(setup.curator)) / curvature)
-    steps = basis[1:] * setup.inputs.span[:, None]
-    return _shortening(steps[setup.inputs.indicator] / longest)
+    return _shortening(basis[1:] * setup.inputs.jump[:, None] / longest)
 
 
 def for_tails(setup: Setup, basis: Floats) -> Floats:
