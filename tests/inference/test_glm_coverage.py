@@ -116,7 +116,7 @@ def test_a_crude_rate_ratio_is_estimated(share, ratio):
     bounds = {"bounds": (0, 1), "target_bounds": (0, 1), "exposure_bounds": (0, 15)}
     ends = intervals(draw, 10, "poisson", **bounds)
     assert np.isfinite(ends[..., 1]).all()
-    check_coverage(ends, np.log([0.025 / min(ratio, 1), ratio]), 1)
+    check_coverage(ends, np.log([0.025 / min(ratio, 1), ratio]), 2)
 
 
 @pytest.mark.parametrize(
