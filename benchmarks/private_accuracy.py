@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from steadfit import PrivateClassifier, PrivateRegressor
-from steadfit._threat import Threat, lp_norm
+from tests.internals import fixed
 from tests.privacy.curators import fit_task, relative_loss, scores
 from tests.tasks import PRIVATE, ROBUST, Task, gaussian_regression, real_table
 
@@ -110,7 +110,7 @@ def robust(n_rows: int = 20_000, n_columns: int = 20) -> None:
         return np.mean((errors + threat.max_shift(weights[1:])) ** 2)
 
     for order, radius in ((np.inf, 0.05), (np.inf, 0.2), (2, 0.2), (2, 0.8)):
-        threat = Threat(np.full(n_columns, radius), lp_norm(order))
+        threat = fixed(np.full(n_columns, radius), order)
         best = minimize(risk, np.full(n_columns + 1, 0.01), (threat, task.X, task.y)).x
         fits = [fit_task(task, seed=seed, threat=threat) for seed in SEEDS]
         models = [best, *(np.r_[fit.intercept, fit.coef[0]] for fit in fits)]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from steadfit._threat import L1Norm, L2Norm, LinfNorm, Threat, lp_norm
+from steadfit._threat import Ball, L1Norm, L2Norm, LinfNorm, lp_norm
 
 ORDERS = [1.0, 1.01, 1.5, 2.0, 3.0, 100.0, math.inf]
 vectors = arrays(
@@ -51,7 +51,7 @@ def test_prox_is_as_good_as_cvxpy(order, step):
 def test_box_shift_is_that_of_the_worst_corner():
     radius, coef = np.array([0.5, 0.0, 3.0]), np.array([-2.0, 9.0, 0.25])
     corners = np.array(list(itertools.product([-1, 1], repeat=3))) * radius
-    threat = Threat(radius, LinfNorm())
+    threat = Ball(radius, LinfNorm())
     assert threat.max_shift(coef) == (corners @ coef).max()
     assert threat.worst_perturbation(coef).tolist() == [-0.5, 0.0, 3.0]
 
@@ -59,7 +59,7 @@ def test_box_shift_is_that_of_the_worst_corner():
 @pytest.fixture
 def ellipsoid():
     root = np.random.default_rng(0).normal(size=(4, 6))
-    return Threat(np.array([2.0, 0.0, 0.1, 1.0]), L2Norm(), root @ root.T)
+    return Ball(np.array([2.0, 0.0, 0.1, 1.0]), L2Norm(), root @ root.T)
 
 
 def test_mahalanobis_shift_is_the_maximum_over_the_ellipsoid(ellipsoid):

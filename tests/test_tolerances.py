@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from steadfit import InputError, SteadfitWarning
-from steadfit._threat import parse_tolerance
-from steadfit._threat.arguments import plain_threat, stated_threat
+from steadfit._data.encoding import Encoding
+from steadfit._fitting.threats import resolve_threat
+from steadfit._threat import no_limits, parse_tolerance
 
 
-def threat_of(*words, norm="linf", **options):
-    tolerances = dict(enumerate(map(parse_tolerance, words)))
-    return stated_threat(plain_threat(0, norm, len(words)), tolerances, **options)
+def threat_of(*words, norm="linf", at_most=None, limits=None):
+    limits = no_limits(len(words)) if limits is None else limits
+    return resolve_threat(list(words), norm, Encoding(len(words)), at_most, limits)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,7 @@ def threat_of(*words, norm="linf", **options):
 )
 def test_words_give_their_interval_and_print_back(words, printed, low, high):
     threat = threat_of(words, limits=np.array([[-40.0], [3.0]]))
-    assert np.ravel(threat.sets.ends(np.array([[-10.0]]))) == pytest.approx([low, high])
+    assert np.ravel(threat.ends(np.array([[-10.0]]))) == pytest.approx([low, high])
     assert str(threat.tolerance(0)) == printed
 
 
@@ -54,7 +55,7 @@ def test_a_plus_means_both_ways_and_says_so():
     ("words", "options", "message"),
     [
         ("any", {}, "both limits of 'x0'"),
-        ("any", {"limits": np.array([[0], [math.inf]]), "names": ["age"]}, "limits of 'age'"),
+        ("any", {"limits": np.array([[0], [math.inf]])}, "limits of 'x0'"),
         ("2%", {"norm": "l2"}, 'needs norm="linf"'),
         (1, {"norm": "l1", "at_most": 1}, 'at_most needs norm="linf"'),
         *[(1, {"at_most": k}, "whole number") for k in (0, 1.5, True, "2", math.inf)],
@@ -67,7 +68,7 @@ def test_impossible_threats_are_refused(words, options, message):
 
 def test_a_cell_beyond_the_limits_goes_no_further_and_an_empty_one_stays():
     threat = threat_of(5, limits=np.array([[0.0], [100.0]]))
-    ends = np.hstack(threat.sets.ends(np.array([[150.0], [-2.0], [np.nan]])))
+    ends = np.hstack(threat.ends(np.array([[150.0], [-2.0], [np.nan]])))
     np.testing.assert_array_equal(ends, [[145, 150], [-2, 3], [np.nan, np.nan]])
 
 
@@ -77,9 +78,7 @@ def test_only_fixed_radii_are_a_ball():
     assert threat_of(1, 0, limits=limits).is_ball
     assert not threat_of(1, 2, limits=limits).is_ball
     assert not threat_of(1, 2, at_most=1).is_ball
-    assert not threat_of(0, 0, factors=[(0, 2)]).is_ball
-    with pytest.raises(ValueError, match="shift of its own"):
-        threat_of(1, "up 2").max_shift(np.ones(2))
+    assert not threat_of(1, "up 2").is_ball
 
 
 @pytest.mark.parametrize(("multiple", "words"), [(2, "2, up 4%+6, any"), (0, "0, 0, any")])

@@ -81,7 +81,7 @@ def serve_old_names() -> None:
     sys.meta_path.insert(0, _OldModules())
 
 
-def as_model_file(old: Any) -> dict[str, Any]:
+def file_fields(old: Any) -> dict[str, Any]:
     """The fields of the model file for a pickled `LinearModel`."""
     model = vars(old)
     threat, encoding = vars(model["training_threat"]), vars(model["encoding"])

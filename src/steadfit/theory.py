@@ -17,7 +17,7 @@ from steadfit._solvers.gaussian.flow import Flow, invertible_matrix
 from steadfit._solvers.gaussian.path import follow_path
 from steadfit._solvers.gaussian.reduction import minimise
 from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
-from steadfit._threat.arguments import plain_threat
+from steadfit._threat.arguments import plain_ball
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -98,7 +98,7 @@ def shrinkage_constant(w0: Any, cov: Any, norm: Any) -> float:
     Here g is a subgradient of ‖·‖* at w0. Where there are several, another may give a larger c.
     """
     w0, covariance = _regular_law(w0, cov)
-    threat = plain_threat(1.0, norm, len(w0))
+    threat = plain_ball(1.0, norm, len(w0))
     length = _inverse_length(threat.worst_perturbation(w0), covariance)
     return threat.max_shift(w0) / (length * math.sqrt(covariance.square(w0)))
 
@@ -110,7 +110,7 @@ def condition_number(matrix: Any, norm: Any) -> float:
     matrix norms, for any norm if `matrix` is diagonal, and for "linf" and "l1" up to 20 columns.
     """
     width = max(len(np.atleast_1d(finite_array(matrix, "matrix"))), 1)
-    return distortion(invertible_matrix(matrix, width, "matrix"), plain_threat(1.0, norm, width))
+    return distortion(invertible_matrix(matrix, width, "matrix"), plain_ball(1.0, norm, width))
 
 
 def _risk(w0: Any, cov: Any, radius: Any, norm: Any, noise_var: Any, objective: Any) -> Risk:
@@ -120,7 +120,7 @@ def _risk(w0: Any, cov: Any, radius: Any, norm: Any, noise_var: Any, objective: 
     noise = finite_array(noise_var, "noise_var")
     if noise.ndim or noise < 0:
         raise InputError(f"noise_var must be one number of 0 or more, not {noise_var!r}.")
-    threat = plain_threat(radius, norm, len(w0))
+    threat = plain_ball(radius, norm, len(w0))
     return Risk(w0, covariance, threat, float(noise), COUPLINGS[objective])
 
 

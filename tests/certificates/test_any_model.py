@@ -1,7 +1,6 @@
 """Certificates and attacks for classifiers, data frames and scikit-learn's own models."""
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from steadfit import InputError, PrivateRegressor, RobustRegressor, SteadfitWarning, attack, certify
+from tests.internals import with_arrays
 
 RADIUS = np.array([0.2, 1.0, 0.05])
 CORNERS = np.array(list(itertools.product([-1, 1], repeat=3))) * RADIUS
@@ -129,7 +129,7 @@ def test_the_attack_is_allowed_and_attains_the_certificate(seed, norm, clips):
     matrix = np.cov(rng.normal(size=(3, 8))) if norm == "matrix" else None
     model = RobustRegressor(radius=radius, norm=norm if matrix is None else matrix).fit(X, y)
     window = np.sort(X[rng.choice(len(X), 2)], axis=0) if clips and matrix is None else None
-    model._adopt(replace(model._as_model(), coef=rng.normal(size=(1, 3)), input_range=window))
+    with_arrays(model, rng.normal(size=(1, 3)), window)
     attacked = attack(model, X, y)
     assert_array_equal(attacked[:, radius == 0], X[:, radius == 0])
     steps = (attacked - X) / RADIUS

@@ -13,6 +13,7 @@ from scipy import sparse
 import steadfit
 from steadfit import InputError, RobustClassifier, RobustRegressor, certify, report
 from steadfit._cli import main
+from tests.storage import recording
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
 
@@ -151,11 +152,13 @@ def test_a_table_in_pieces_is_known_too():
 
 @pytest.mark.parametrize(("schema", "status"), [(None, 2), ("min = -9", 2), ("radius = 0.1", 0)])
 def test_an_older_file_shows_whether_its_threat_was_stated(schema, status):
-    Path("s.toml").write_text(f"[columns.a]\n{schema}")
-    steadfit.save(RobustRegressor(schema=schema and "s.toml").fit(*table(200, 0)), "m.json")
-    fields = json.loads(Path("m.json").read_text())
-    older = {key: fields[key] for key in fields.keys() - {"chosen", "sums", "complete"}}
-    Path("m.json").write_text(json.dumps(older | {"version": 2}))
-    X, y = table(100, 1)
+    fields = json.loads(
+        (Path(__file__).parents[1] / "storage/releases/a25bc5c/auto.json").read_text()
+    )
+    if schema:  # its radii stand in for "auto", if it has any
+        fields["parameters"]["schema"] = {"schema": {"columns": {"age": {}}}}
+        fields["radius"][0] *= 1 + ("radius" in schema)
+    Path("m.json").write_text(json.dumps(fields))
+    X, y = recording.table(100, 9)
     X.assign(y=y).to_csv("t.csv", index=False)
-    assert run("certify m.json t.csv --max-loss 100").exit_code == status
+    assert run("certify m.json t.csv --target y --max-loss 100").exit_code == status

@@ -1,7 +1,6 @@
 """Bounds against brute force, convex programs and exact arithmetic."""
 
 import itertools
-from dataclasses import replace
 from fractions import Fraction
 
 import cvxpy as cp
@@ -13,6 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from steadfit import RobustRegressor, certify
+from tests.internals import with_arrays
 
 NORMS = ["linf", "l2", "l1", 1.5, 4]
 
@@ -21,14 +21,7 @@ def model_with(coef, radius, norm="linf", input_range=None, intercept=0.5):
     """A regressor with the given numbers; with `input_range` it clips, as private ones do."""
     width = len(coef)
     model = RobustRegressor(radius=radius, norm=norm).fit(np.eye(width), np.zeros(width))
-    return model._adopt(
-        replace(
-            model._as_model(),
-            coef=np.array([coef], float),
-            intercept=np.array([intercept]),
-            input_range=None if input_range is None else np.array(input_range, float),
-        )
-    )
+    return with_arrays(model, coef, input_range, intercept=np.array([intercept]))
 
 
 def corners(radius):

@@ -180,12 +180,11 @@ def test_a_list_of_radii_is_never_misaligned(patients):
     """With an ID left out and two categories, inputs and coefficients are equally many."""
     X = pd.DataFrame({"id": patients.index, "age": patients["age"], "ill": patients["ill"]})
     model = RobustRegressor(radius={"age": 2}).fit(X, patients["cost"])
-    for radius in ([0, 2, 0], model.radius_):
-        assert_array_equal(
-            RobustRegressor(radius=radius).fit(X, patients["cost"]).radius_, [2, 0, 0]
-        )
-    with pytest.raises(InputError, match="dict by column name"):
-        RobustRegressor(radius=[1, 2, 3]).fit(X, patients["cost"])
+    listed = RobustRegressor(radius=[0, 2, 0]).fit(X, patients["cost"])
+    assert_array_equal(listed.radius_, model.radius_)
+    for radius in [1, 2, 3], model.radius_:
+        with pytest.raises(InputError, match="dict by column name"):
+            RobustRegressor(radius=radius).fit(X, patients["cost"])
 
 
 def test_labels_on_a_radius_or_a_norm_are_honoured(patients):

@@ -46,7 +46,7 @@ class Unreadable:
         ({"target_bounds": None}, r"target_bounds=\(low, high\)"),
         ({"bounds": (1, 0)}, "reversed"),
         ({"bounds": (-1e308, 1e308)}, "bounds must be finite"),
-        ({"target_bounds": (0, np.nan)}, "target_bounds must be finite"),
+        ({"target_bounds": (0, np.nan)}, "target_bounds are reversed or NaN"),
         ({"bounds": 3}, "pair"),
         ({"solver": "sgd"}, "solver must be"),
         ({"l1": -1}, "l1 must"),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from steadfit import PrivateClassifier, PrivateRegressor, RobustClassifier, RobustRegressor
 from steadfit.exceptions import InputError
+from tests.internals import with_arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.exceptions.SteadfitWarning")
 
@@ -92,13 +93,13 @@ def test_any_coefficients_fills_and_ranges(exports, visits, seed, missing):
     fitted = RobustRegressor(radius=0).fit(X, visits["cost"])
     model, rng = fitted._as_model(), np.random.default_rng(seed)
     encoding, shape = model.encoding, (2, model.encoding.width)
-    ends = np.sort(encoding.fill + model.scale * rng.normal(0, 1.5, shape), axis=0)
+    steps = np.sort(rng.normal(0, 1.5, shape), axis=0)
     region = encoding.columns[2]
     columns = list(encoding.columns)
     columns[2] = type(region)(region.name, region.categories, missing)
     encoding = replace(encoding, columns=tuple(columns))
-    coef = rng.normal(size=model.coef.shape) * rng.integers(0, 3, model.coef.shape)
-    fitted._adopt(replace(model, encoding=encoding, coef=coef, input_range=ends))
+    coef = rng.normal(size=shape[1]) * rng.integers(0, 3, shape[1])
+    with_arrays(fitted, coef, lambda fill, spread: fill + spread * steps, encoding=encoding)
     found = exports.onnx(fitted, spoilt(X))[0], exports.sql(fitted, spoilt(X))
     np.testing.assert_allclose(found, [fitted.predict(spoilt(X))] * 2, rtol=1e-9, atol=1e-8)
 
@@ -136,8 +137,7 @@ def test_a_tie_goes_to_the_first_class(exports):
 def test_sql_reads_a_table_imported_as_text(exports, visits):
     X = visits.drop(columns=["cost", "ill", "id"])
     fitted = RobustRegressor(radius=0).fit(X, visits["cost"])
-    model = fitted._as_model()
-    fitted._adopt(replace(model, input_range=model.encoding.fill + np.outer([-1, 1], model.scale)))
+    with_arrays(fitted, clip=lambda fill, spread: fill + np.outer([-1, 1], spread))
     texts = spoilt(X).astype(object).map(lambda cell: "" if pd.isna(cell) else f" {cell} ")
     found = exports.sql(fitted, texts, declared="TEXT")
     np.testing.assert_allclose(found, fitted.predict(spoilt(X)), rtol=1e-9)

@@ -13,7 +13,8 @@ from steadfit._design.moments import column_moments
 from steadfit._losses import class_loss
 from steadfit._rows import rows_in_memory
 from steadfit._solvers import routes, solution
-from steadfit._threat import Threat, lp_norm
+from steadfit._threat import lp_norm
+from tests.internals import fixed
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Problem:
 
     @property
     def threat(self):
-        return Threat(self.radius, lp_norm(self.order), self.matrix)
+        return fixed(self.radius, self.order, self.matrix)
 
     def fit(self, *arguments, **options):
         return routes.solve(self.posed(*arguments, **options), [self.threat])[0]
@@ -58,7 +59,13 @@ class Problem:
             rows = rows_in_memory(
                 self.stored_as(self.X), self.y.astype(float), self.weight, **blocks
             )
-        options = class_loss(self.n_classes), self.alpha, self.fit_intercept, tol
+        options = (
+            class_loss(self.n_classes),
+            np.arange(rows.n_columns),
+            self.alpha,
+            self.fit_intercept,
+            tol,
+        )
         return solution.Problem(rows, column_moments(rows), *options)
 
     def value(self, coef, intercept):

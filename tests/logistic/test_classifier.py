@@ -80,7 +80,7 @@ def test_the_noise_radius_is_where_shuffled_labels_get_the_constant_model(share)
     shuffles = (rng.permutation(y) for _ in range(200))
     limits = [np.abs(X[s].mean(axis=0) - X[~s].mean(axis=0)).max() / 2 for s in shuffles]
     problem = Problem(X, y, 1.0)
-    assert noise_threat(problem.posed(), problem.threat).radius == pytest.approx(
+    assert noise_threat(problem.posed(), problem.threat.ball()).radius == pytest.approx(
         np.mean(limits), rel=0.12
     )
 

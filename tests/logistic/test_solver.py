@@ -94,7 +94,7 @@ def test_linf_gives_useless_columns_exactly_zero(n_classes):
 @pytest.mark.parametrize("threat", ["linf", "l2", "exact columns"])
 def test_the_preconditioner_inverts_all_of_a_system_but_the_hessian(threat):
     problem, rng = Problem(*labelled(60, 6, 4), **THREATS[threat]), np.random.default_rng(0)
-    whole = objective.LogisticObjective(problem.posed(), problem.threat, as_matrix=False)
+    whole = objective.LogisticObjective(problem.posed(), problem.threat.ball(), as_matrix=False)
     space, x = whole.space, whole.start(None)
     curvature = ProductCurvature(whole.rows.derive(lambda b: ScoredBlock(b, space, x)), space)
     held, normal = 1e9 * rng.random((6, len(space.cost))), rng.normal(size=(6, len(space.cost)))

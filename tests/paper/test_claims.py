@@ -12,7 +12,7 @@ from steadfit._solvers.gaussian.primal_dual import primal_dual
 from steadfit._solvers.gaussian.reduction import minimise
 from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
 from steadfit._solvers.gaussian.thresholding import levels, soft_threshold
-from steadfit._threat.arguments import plain_threat
+from steadfit._threat.arguments import plain_ball
 
 from .problems import (
     KAPPA,
@@ -33,7 +33,7 @@ FAST_NORMS = ["linf", "l2", "l1", "matrix"]
 
 def risk_of(problem):
     w0, cov, radius, norm, noise_var, objective = problem
-    covariance, threat = Covariance.known(cov, len(w0), "cov"), plain_threat(radius, norm, len(w0))
+    covariance, threat = Covariance.known(cov, len(w0), "cov"), plain_ball(radius, norm, len(w0))
     return Risk(w0, covariance, threat, noise_var, COUPLINGS[objective])
 
 
@@ -68,7 +68,7 @@ def test_risk_matches_monte_carlo():
         rng = np.random.default_rng(seed)
         w0, cov, radius, norm, *_ = contested(seed, norm)
         w, (X, y) = w0 * rng.random(WIDTH), draw_rows(rng, 200_000, w0, cov, 0.1)
-        push = plain_threat(radius, norm, WIDTH).worst_perturbation(w)
+        push = plain_ball(radius, norm, WIDTH).worst_perturbation(w)
         size = (
             np.sqrt(push @ norm @ push)
             if np.ndim(norm)

@@ -10,12 +10,12 @@ from scipy import sparse
 
 from steadfit._rows import rows_in_memory
 from steadfit._solvers.private import GradientDescent, GreedyCoordinateDescent, resolve_solver
-from steadfit._threat import Threat, lp_norm
 from steadfit.privacy.accounting import Budget
 from steadfit.privacy.curator import Curator
 from steadfit.privacy.domain import Predictor, Scaling
 from steadfit.privacy.mechanisms import Mechanisms
 from steadfit.privacy.response import Response
+from tests.internals import fixed
 from tests.privacy.curators import domain_of
 
 EXTREMES = [np.nan, np.inf, -np.inf, 1e308, -1e308, 5e-324, 0.0, -3.0, 5.0]
@@ -158,7 +158,7 @@ def test_every_sensitivity_is_nearly_attained():
 @settings(max_examples=6)
 @given(pair=neighbours(), epsilon=st.sampled_from([1.0, 10.0]), robust=st.booleans())
 def test_a_whole_fit_is_a_function_of_its_releases(solver, pair, epsilon, robust):
-    threat = Threat(np.full(N_COLUMNS, 0.1), lp_norm(2)) if robust and solver == "auto" else None
+    threat = fixed(np.full(N_COLUMNS, 0.1), 2) if robust and solver == "auto" else None
     fits = []
 
     def run(curator):

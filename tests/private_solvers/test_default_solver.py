@@ -8,8 +8,8 @@ from scipy.special import softmax
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
 
 from steadfit._solvers.private import resolve_solver
-from steadfit._threat import Threat, lp_norm
 from steadfit.exceptions import InputError
+from tests.internals import fixed
 from tests.privacy.curators import curator_of, domain_of, relative_loss, scores
 from tests.tasks import Task, gaussian_regression, real_table
 
@@ -52,10 +52,10 @@ def test_a_huge_budget_gives_the_non_private_classifier(n_classes, solver):
 @pytest.mark.parametrize("classify", [False, True])
 @pytest.mark.parametrize(("order", "matrix"), [(np.inf, None), (1, None), (2, np.eye(4) + 0.5)])
 def test_a_huge_budget_gives_the_least_worst_case_loss(classify, order, matrix):
-    threat = Threat(np.array([0.2, 3.0, 0.0, 0.6]), lp_norm(order), matrix)
+    threat = fixed(np.array([0.2, 3.0, 0.0, 0.6]), order, matrix)
     y, domain = (labels(2), domain_of(4, BOUNDS, n_classes=2)) if classify else (Y, DOMAIN)
     coef, intercept = cp.Variable(4), cp.Variable()
-    to_unit = np.column_stack([threat.unit_weights(column) for column in np.eye(4)])
+    to_unit = np.column_stack([threat.ball().unit_weights(column) for column in np.eye(4)])
     score, shift = X @ coef + intercept, cp.norm(to_unit @ coef, threat.norm.dual_order)
     if classify:
         loss = cp.mean(cp.logistic(shift - cp.multiply(2 * y - 1, score)))

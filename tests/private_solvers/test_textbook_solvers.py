@@ -8,8 +8,8 @@ from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
 
 from steadfit import _progress
 from steadfit._solvers.private import GradientDescent, GreedyCoordinateDescent, resolve_solver
-from steadfit._threat import LinfNorm, Threat
 from steadfit.exceptions import InputError
+from tests.internals import fixed
 from tests.privacy.curators import curator_of, domain_of, relative_loss, scores
 from tests.tasks import gaussian_regression
 
@@ -77,7 +77,7 @@ def test_bad_settings_are_refused_by_name(kind, setting, value):
         (GreedyCoordinateDescent(), 0, None, 'noise="laplace"'),
         (GradientDescent(), 0, None, "delta > 0"),
         ("auto", 0, None, "delta > 0"),
-        (GradientDescent(), 1e-6, Threat(np.ones(4), LinfNorm()), 'solver="auto"'),
+        (GradientDescent(), 1e-6, fixed(np.ones(4)), 'solver="auto"'),
         ("newton", 1e-6, None, "solver must be"),
     ],
 )

@@ -10,7 +10,7 @@ from steadfit._design.moments import column_moments
 from steadfit._losses import Squared
 from steadfit._rows import rows_in_memory
 from steadfit._solvers import routes, solution
-from steadfit._threat import Threat, lp_norm
+from tests.internals import fixed
 from tests.robust.oracle import Problem
 
 TOL = 1e-6
@@ -25,14 +25,14 @@ def at_share(share, X, y, order, radius=1.0, **options):
 
 
 def threat_of(problem):
-    return Threat(problem.radius, lp_norm(problem.order), problem.matrix)
+    return fixed(problem.radius, problem.order, problem.matrix)
 
 
 def solve_along(problems, form=lambda X: X, tol=TOL, rows_per_block=None):
     """The problems may differ in their threats alone."""
     first = problems[0]
     rows = rows_in_memory(form(first.X), first.y, first.weight, rows_per_block=rows_per_block)
-    options = Squared(), first.alpha, first.fit_intercept, tol
+    options = Squared(), np.arange(rows.n_columns), first.alpha, first.fit_intercept, tol
     posed = solution.Problem(rows, column_moments(rows), *options)
     fits = routes.solve(posed, [threat_of(problem) for problem in problems])
     assert all(fit.gap <= tol for fit in fits)

@@ -9,13 +9,15 @@ from steadfit._losses import Squared
 from steadfit._rows import rows_in_memory
 from steadfit._solvers.noise_radius import noise_threat
 from steadfit._solvers.solution import Problem
-from steadfit._threat import Threat, lp_norm
+from steadfit._threat import Ball, lp_norm
 
 
 def radius_of(X, order, weight=None, taking_part=1.0, matrix=None):
     rows = rows_in_memory(X, np.zeros(X.shape[0]), weight, rows_per_block=70)
-    threat = Threat(taking_part * np.ones(X.shape[1]), lp_norm(order), matrix)
-    return noise_threat(Problem(rows, column_moments(rows), Squared()), threat).radius
+    threat = Ball(taking_part * np.ones(X.shape[1]), lp_norm(order), matrix)
+    return noise_threat(
+        Problem(rows, column_moments(rows), Squared(), np.arange(X.shape[1])), threat
+    ).radius
 
 
 @pytest.mark.parametrize("order", [1.0, 2.0, math.inf])

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
 
 SAMPLES = Path(__file__).parent / "samples"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+MOVED = "disclosure", "inference"
 
 
 @pytest.mark.parametrize(
@@ -35,9 +36,14 @@ def test_a_stored_model_predicts_as_it_did_and_loses_nothing(path, tmp_path):
     assert_allclose(model.predict_bounds(X), EXPECTED["bounds"][path.name], atol=1e-8)
     save(model, tmp_path / "again.json")
     old, new = (json.loads(each.read_text()) for each in (path, tmp_path / "again.json"))
-    # The wording may improve, and a class may gain parameters.
-    for name in old.keys() - {"version", "statement", "parameters"}:
-        assert new[name] == old[name]
+    assert_allclose(load(tmp_path / "again.json").predict_bounds(X), model.predict_bounds(X), 0)
+    # The wording may improve, a class may gain parameters, and some facts moved into the terms.
+    for name in old.keys() & new.keys() - {"version", "statement", "parameters"}:
+        moved = {"low", "high", "references"}
+        kept = (
+            {k: v for k, v in old[name].items() if k not in moved} if name in MOVED else old[name]
+        )
+        assert new[name] == kept
     plain = {name: value for name, value in old["parameters"].items() if name != "first_stage"}
     assert plain.items() <= new["parameters"].items()
 

@@ -112,7 +112,7 @@ def certified(model: Model, pieces: Pieces, threat: Threat) -> Certificate:
 
 def is_stated(model: Model, threat: Threat, radius: Any) -> bool:
     """Whether somebody gave the threat. A private fit's default is none at all."""
-    by_default = model.privacy is not None and not threat.sets.moves.any()
+    by_default = model.privacy is not None and not threat.moves.any()
     return radius is not None or not (threat.chosen or by_default)
 
 

@@ -18,7 +18,7 @@ from steadfit._fitting.training import Training
 from steadfit._names import printable
 from steadfit._numbers import rounded
 from steadfit._rows import Batch
-from steadfit._threat import Threat
+from steadfit._threat import Ball, Threat
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -104,29 +104,36 @@ def _multiples(
     estimator: DefendedEstimator, training: Training, radius: Any
 ) -> tuple[Any, list[Threat]]:
     """The default radii, and their threats."""
-    if chosen := is_chosen(radius):  # only the shape of "auto" matters here, which costs no pass
+    encoding = training.encoding
+    own = estimator._resolve(0 if (chosen := is_chosen(radius)) else radius, training)
+    if chosen:  # only the shape of "auto" matters here, which costs no pass
         moments = training.moments
         sizes = np.hypot(moments.scale, moments.mean * (not estimator.fit_intercept))
-        own = replace(estimator._resolve(0, training), radius=sizes, limits=None)
-    else:
-        own = estimator._resolve(radius, training)
+        ball = own.ball(encoding.places).with_radius(sizes)
+        own = replace(
+            Threat.of_ball(ball, encoding.places, encoding.continuous), at_most=own.at_most
+        )
     largest = _vanishing_multiple(estimator, training.straight, _as_ball(own, training))
     multiples = SHARES_OF_THE_LARGEST * largest
     threats = [own.scaled(multiple) for multiple in multiples]
-    if own.share is not None or own.floor is not None or own.factors:
-        return [as_radius(threat, training.encoding) for threat in threats], threats
+    # A list as long as X is wide follows the columns of X, not the encoded ones.
+    misread = encoding.width == encoding.n_inputs != len(encoding.used)
+    if own.in_words.any() or misread:
+        radii = [as_radius(threat, encoding) for threat in threats]
+        return radii, [estimator._resolve(each, training) for each in radii] if misread else threats
     uniform = not chosen and isinstance(radius, numbers.Real)
-    return multiples * radius if uniform else np.outer(multiples, own.radius), threats
+    sizes = own.ball(encoding.places).radius
+    return multiples * radius if uniform else np.outer(multiples, sizes), threats
 
 
-def _as_ball(threat: Threat, training: Training) -> Threat:
+def _as_ball(threat: Threat, training: Training) -> Ball:
     """Fixed radii that are half as wide as a typical cell's interval. "any" has no size."""
-    radius, moments = threat.radius, training.moments
-    if threat.share is not None:
-        radius = radius + threat.share.mean(axis=0) * np.hypot(moments.mean, moments.scale)
-    if threat.floor is not None:
-        radius = radius + np.nan_to_num(threat.floor.mean(axis=0), posinf=0)
-    return Threat(radius, threat.norm, threat.matrix)
+    moments, places = training.moments, training.encoding.places
+    ball, words = threat.ball(places), threat.take(places)
+    amounts = words.share * np.hypot(moments.mean, moments.scale) + np.where(
+        words.is_any, 0, words.floor
+    )
+    return ball.with_radius(np.where(words.in_words, amounts.mean(axis=0), ball.radius))
 
 
 def _largest(radius: Any) -> str:
@@ -138,22 +145,23 @@ def _largest(radius: Any) -> str:
     return printable(re.sub(r"\d+\.\d+", lambda number: f"{float(number[0]):.3g}", first))
 
 
-def _vanishing_multiple(estimator: DefendedEstimator, training: Training, threat: Threat) -> float:
+def _vanishing_multiple(estimator: DefendedEstimator, training: Training, ball: Ball) -> float:
     """‖Xᵀr‖ / ‖r‖₁ in units of the threat, for the residuals r of the exact columns alone."""
-    if not threat.radius.any():
+    if not ball.radius.any():
         raise InputError(
             'The estimator\'s radius is 0 or "any", which has no multiples. Pass radii.'
         )
     sizes = training.moments.scale + np.abs(training.moments.mean)
-    overwhelming = 1e4 * max(np.abs(threat.unit_inputs(sizes)).sum(), 1e-4)
-    (base,) = estimator._fit_along(training, [threat.with_radius(overwhelming * threat.radius)])
+    overwhelming = 1e4 * max(np.abs(ball.unit_inputs(sizes)).sum(), 1e-4)
+    threat = Threat.of_ball(ball, training.encoding.places, training.encoding.continuous)
+    (base,) = estimator._fit_along(training, [threat.scaled(overwhelming)])
 
     def measure(block: Batch) -> tuple[Floats, Floats]:
-        scores = base.loss.squeeze(block.X @ base.coef.T + base.intercept)
+        scores = base.loss.squeeze(block.X @ base.coefficients.T + base.intercept)
         scores = scores if block.offset is None else scores + block.offset
-        residuals = base.loss.gradient(block.y, scores).reshape(len(block), len(base.coef))
+        residuals = base.loss.gradient(block.y, scores).reshape(len(block), base.loss.n_scores)
         return (block.weight * residuals.T) @ block.X, block.weight @ np.abs(residuals)
 
     gradients, masses = training.rows.sum(measure)
-    lengths = [threat.norm.value(gradient) for gradient in threat.unit_inputs(gradients)]
+    lengths = [ball.norm.value(gradient) for gradient in ball.unit_inputs(gradients)]
     return float(np.max(lengths / np.where(masses > 0, masses, 1))) or 1.0

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from steadfit._data.inputs import chunks
+from steadfit._data.inputs import CACHED, chunks
 from steadfit._model.model import Model
-from steadfit._model.terms import CACHED, EPS, Lines
 from steadfit._threat import Threat
-from steadfit._types import Floats, Integers, Mask, Matrix
+from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 
 ENDLESS = 1e150  # a multiple of the threat that stands for infinity
 NEAR = 1e-11  # how far short of a margin the search for a row's radius aims, relative to it
@@ -23,20 +22,12 @@ class Adversary(ABC):
     model: Model
     threat: Threat
     direction: Floats
+    gaps: Mask  # the inputs that are empty in some of the rows that it will be given
 
     @cached_property
-    def lines(self) -> Lines:
-        """The straight columns that are worth moving."""
-        lines, sets = self.model.lines.along(self.direction), self.threat.sets
-        # Under a matrix, moving one column can let another go further.
-        useful = (lines.weights[0] != 0) | (self.threat.matrix is not None)
-        lines = lines.only(np.flatnonzero(useful & self._open[lines.columns]))
-        return lines.within(sets.take(lines.columns))
-
-    @property
-    def _open(self) -> Mask:
-        """The encoded columns whose cells it may choose."""
-        return self.threat.sets.moves
+    def unforeseen(self) -> Mask:
+        """Those of them that had no gap in training, and so may stand for any value that it saw."""
+        return self.gaps & self.model.encoding.is_complete
 
     @property
     @abstractmethod
@@ -55,11 +46,6 @@ class Adversary(ABC):
 
     @property
     @abstractmethod
-    def half_widths(self) -> Floats:
-        """How far each of the `lines` can be moved, apart from any share of its value."""
-
-    @property
-    @abstractmethod
     def is_linear(self) -> bool:
         """Whether each row's rise is in proportion to the threat."""
 
@@ -68,9 +54,14 @@ class Adversary(ABC):
         """Whether, besides, it is `max_shift` in every row."""
         return self.is_linear
 
+    @property
+    def is_straight(self) -> bool:
+        """Whether it moves lines alone."""
+        return True
+
+    @abstractmethod
     def parts_of(self, cells: Matrix) -> Floats:
         """What each of the `places` adds to each row's rise."""
-        return np.tile(self.parts, (cells.shape[0], 1))
 
     @abstractmethod
     def worst_cells(self, cells: Matrix) -> tuple[Floats, Floats]:
@@ -87,7 +78,7 @@ class Adversary(ABC):
         if self.is_uniform:
             return self.max_shift * (np.ones(n_rows) if multiple is None else multiple)
         width = cells.shape[1] if isinstance(cells, np.ndarray) else len(self.places)
-        if isinstance(cells, np.ndarray) and len(self.places) == len(self.lines.places):
+        if isinstance(cells, np.ndarray) and self.is_straight:
             width *= CACHED  # any other term has one column, and needs many rows to be worth a call
         with np.errstate(over="ignore"):  # a cell may be near the largest float
             return np.concatenate(
@@ -111,7 +102,7 @@ class Adversary(ABC):
             radius = np.where(margin > 0, margin / rise * (1 - 2 * EPS), 0)
             return np.where(holds, np.maximum(radius, 1 + EPS), radius)
         # `any` does not shrink with the multiple, nor does what an empty cell may stand for.
-        if self.threat.sets.unlimited.any() or self.model.encoding.is_complete.any():
+        if self.threat.is_any.any() or self.unforeseen.any():
             least = self.rise(cells, rows, np.full(len(rows), 1 / ENDLESS))
         low, high = np.where(holds, 1 + EPS, 0.0), np.where(holds, np.inf, 1.0)
         left = np.flatnonzero(least < margin)

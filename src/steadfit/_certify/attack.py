@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from steadfit._certify.adversary import Adversary
+from steadfit._certify.groups import inward
 from steadfit._certify.rewrite import rewritten
 from steadfit._certify.worst_case import WorstCase
 from steadfit._data.inputs import Frame, chunks
-from steadfit._model.terms import inward
 from steadfit._types import Floats, Integers, Mask, Matrix
 
 # Rows, places among the cells, and the new value of each cell where they cross.
@@ -33,8 +33,9 @@ def worst_inputs(case: WorstCase, y: Floats) -> Any:
         return _patched_sparse(inputs, positions, patches)
     attacked = np.array(inputs)
     for rows, places, values in patches:
-        at, kept = np.ix_(rows, positions[places]), values == case.cells[np.ix_(rows, places)]
-        attacked[at] = np.where(kept, attacked[at], values)  # an empty cell may stay empty
+        at, old = np.ix_(rows, positions[places]), case.cells[np.ix_(rows, places)]
+        kept = (values == old) | (np.isnan(values) & np.isnan(old))
+        attacked[at] = np.where(kept, attacked[at], values)  # a gap stays as it was written
     return attacked
 
 
@@ -77,5 +78,10 @@ def _patched_sparse(inputs: Matrix, positions: Integers, patches: Iterator[Patch
     if not rows:
         return inputs.copy()
     where, new = (np.concatenate(rows), np.concatenate(columns)), np.concatenate(values)
-    touched = sparse.csr_array((np.ones_like(new), where), inputs.shape)
-    return inputs - inputs.multiply(touched) + sparse.csr_array((new, where), inputs.shape)
+    touched, kept = (
+        sparse.csr_array((np.ones(len(new), bool), where), inputs.shape),
+        inputs.tocoo(copy=True),
+    )
+    if kept.nnz:
+        kept.data[touched[kept.row, kept.col]] = 0
+    return kept.tocsr() + sparse.csr_array((new, where), inputs.shape)

@@ -1,91 +1,124 @@
-"""The adversary under linf: each cell ranges over its own set, so the terms' rises add up."""
+"""The adversary under linf: each cell ranges over its own set, so the groups' gains add up."""
 
+from collections import defaultdict
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from steadfit._certify.adversary import Adversary
-from steadfit._model.terms import CACHED, EPS, Term
-from steadfit._threat import CellSets
-from steadfit._types import Floats, Integers, Mask, Matrix
+from steadfit._certify.groups import Category, Choice, Group, OneInput, Quantity
+from steadfit._certify.straight import Straight
+from steadfit._data.inputs import CACHED
+from steadfit._terms import Term
+from steadfit._terms.base import columns_of
+from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 
 
 class BoxAdversary(Adversary):
+    """`at_most` counts inputs, however many terms read them."""
+
     @cached_property
-    def _terms(self) -> list[tuple[Term, CellSets]]:
-        """Those that it can move, each with its cells' sets."""
-        sets = self.threat.sets
-        others = [term for term in self.model.terms[1:] if self._open[term.columns].any()]
-        terms = [self.lines, *(term.along(self.direction) for term in others)]
-        return [(term, sets.take(term.columns)) for term in terms]
+    def groups(self) -> list[Group]:
+        """Of the inputs whose cells it may choose. The first is that of the straight ones."""
+        model, threat, unforeseen = self.model, self.threat, self.unforeseen
+        lines, terms = model.lines.along(self.direction), defaultdict(list)
+        for term in model.terms[1:]:
+            (place,) = term.inputs.tolist()
+            if threat.moves[place] or unforeseen[place]:
+                terms[place].append(term.along(self.direction))
+        apart = unforeseen[lines.inputs] | np.isin(lines.inputs, list(terms))
+        for at in np.flatnonzero(apart):
+            terms[int(lines.inputs[at])].append(lines.only(np.array([at])))
+        lines = lines.only(~apart & threat.moves[lines.inputs] & (lines.weights[0] != 0))
+        flags, has_gaps = ~model.encoding.continuous[lines.inputs], self.gaps[lines.inputs].any()
+        straight = Straight(lines, threat, flags, has_gaps=bool(has_gaps))
+        return [straight, *(self._group(*each) for each in terms.items())]
+
+    def _group(self, place: int, terms: list[Term]) -> OneInput:
+        encoding, places = self.model.encoding, np.array([place])
+        extent = encoding.extents[:, place] if self.unforeseen[place] else None
+        kind = Category if encoding.is_text[place] else Quantity
+        return kind(places, terms, self.threat.take(places), extent)
 
     @cached_property
     def places(self) -> Integers:
-        return np.concatenate([term.places for term, _ in self._terms])
+        return np.concatenate([group.places for group in self.groups])
 
     @cached_property
     def parts(self) -> Floats:
-        rises = np.concatenate([term.largest_rises(sets) for term, sets in self._terms])
-        # Unlike a number, a yes or no cannot arrive beyond its limits.
-        flags = np.flatnonzero(~self.model.encoding.continuous[self.lines.columns])
-        rises[flags] = np.minimum(rises[flags], np.abs(self.lines.weights[0, flags]))
-        return np.where(self._chosen(rises), rises, 0)
+        gains = np.concatenate([group.largest_gains() for group in self.groups])
+        return np.where(self._chosen(gains), gains, 0)
 
     @cached_property
     def max_shift(self) -> float:
         return self._safety * float(self.parts.sum())
 
-    @property
-    def half_widths(self) -> Floats:
-        sets = self._terms[0][1]
-        furthest = np.fmax(np.abs(sets.limits), np.abs(self.lines.fill))
-        return np.where(np.isinf(sets.floor), furthest, sets.floor).max(axis=0)
-
     @cached_property
     def is_linear(self) -> bool:
-        return len(self._terms) == 1 and not self.lines.clips
+        return self.is_straight and not self._straight.lines.clips
 
     @cached_property
     def is_uniform(self) -> bool:
-        return self.is_linear and not self._terms[0][1].share.any()
+        return self.is_linear and not self._straight.threat.share.any()
+
+    @property
+    def is_straight(self) -> bool:
+        return len(self.groups) == 1
 
     def parts_of(self, cells: Matrix) -> Floats:
-        rises = self._rises(cells, 1.0)
-        return np.where(self._chosen(rises), rises, 0)
+        free, paid = self._gains(cells, 1.0)
+        free = 0 * paid if free is None else free
+        return np.where(self._chosen(paid - free), paid, free)
 
     def worst_cells(self, cells: Matrix) -> tuple[Floats, Floats]:
-        owns = [(term, term.own(cells), sets) for term, sets in self._terms]
-        old = np.hstack([own for _, own, _ in owns])
-        new = np.hstack([term.worst_cells(own, sets) for term, own, sets in owns])
-        return old, np.where(self.parts_of(cells) > 0, new, old) if self._spared else new
+        owns = [columns_of(cells, group.places) for group in self.groups]
+        choices = [group.worst_cells(own) for group, own in zip(self.groups, owns, strict=True)]
+        old, (kept, changed) = np.hstack(owns), map(np.hstack, zip(*choices, strict=True))
+        if not self._spared:
+            return old, changed
+        free, paid = self._gains(cells, 1.0)
+        extra = paid if free is None else paid - free
+        return old, np.where(self._chosen(extra) & (extra > 0), changed, kept)
 
-    def _rises(self, cells: Matrix, multiple: Floats | float) -> Floats:
-        rises = [term.rises(term.own(cells), sets, multiple) for term, sets in self._terms]
-        return np.hstack(rises) if len(rises) > 1 else rises[0]
+    @property
+    def _straight(self) -> Straight:
+        return cast(Straight, self.groups[0])
+
+    def _gains(self, cells: Matrix, multiple: Floats | float) -> Choice:
+        each = [group.gains(columns_of(cells, group.places), multiple) for group in self.groups]
+        if len(each) == 1:
+            return each[0]
+        paid = np.hstack([choice.paid for choice in each])
+        if not self.unforeseen.any():
+            return Choice(None, paid)
+        return Choice(np.hstack([0 * c.paid if c.free is None else c.free for c in each]), paid)
 
     def _rise(self, cells: Matrix, multiple: Floats | float) -> Floats:
-        if len(self._terms) > CACHED and isinstance(cells, np.ndarray):
+        if len(self.groups) > CACHED and isinstance(cells, np.ndarray):
             cells = np.asfortranarray(cells)  # they take their columns one by one
         if not self._spared:
-            totals = (
-                term.total_rise(term.own(cells), sets, multiple) for term, sets in self._terms
-            )
+            totals = (g.total_gain(columns_of(cells, g.places), multiple) for g in self.groups)
             return self._safety * np.add.reduce(list(totals))
-        rises = self._rises(cells, multiple)
+        free, extra = self._gains(cells, multiple)
+        total: Floats | float = 0.0
+        if free is not None:
+            total, extra = free.sum(axis=1), extra - free
         if self.threat.at_most == 1:
-            return self._safety * rises.max(axis=1)
-        rises.partition(self._spared, axis=1)
-        return rises[:, self._spared :] @ np.full(rises.shape[1] - self._spared, self._safety)
+            return self._safety * (total + extra.max(axis=1))
+        extra.partition(self._spared, axis=1)
+        largest = extra[:, self._spared :]
+        return self._safety * (total + largest @ np.ones(largest.shape[1]))
 
-    def _chosen(self, rises: Floats) -> Mask:
+    def _chosen(self, gains: Floats) -> Mask:
         """The largest along the last axis, as many as may change."""
-        chosen = np.ones(rises.shape, bool)
-        np.put_along_axis(chosen, rises.argsort(kind="stable")[..., : self._spared], False, axis=-1)
+        chosen = np.ones(gains.shape, bool)
+        np.put_along_axis(chosen, gains.argsort(kind="stable")[..., : self._spared], False, axis=-1)
         return chosen
 
     @cached_property
     def _spared(self) -> int:
-        """How many of its columns must stay as they are, in any one row."""
+        """How many of its inputs must stay as they are, in any one row."""
         return max(len(self.places) - (self.threat.at_most or len(self.places)), 0)
 
     @property

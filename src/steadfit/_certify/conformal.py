@@ -14,8 +14,7 @@ from fractions import Fraction
 import numpy as np
 
 from steadfit._certify.worst_case import WorstCase
-from steadfit._model.terms import EPS
-from steadfit._types import Floats
+from steadfit._types import EPS, Floats
 from steadfit.exceptions import InputError
 
 LARGEST = 1e299  # stands for an error that overflows, since a model file holds no infinity
@@ -58,5 +57,5 @@ def _spread(case: WorstCase, means: Floats) -> Floats:
     """The rows lie along the last axis."""
     loss = case.model.loss
     # A model of an earlier release was calibrated without this weight, and lacks `has_exposure`.
-    weight = loss.exposure_weight(case.offset) if case.model.has_exposure else 1.0
+    weight = case.exposure_weight
     return np.maximum(means, np.finfo(float).tiny) ** (loss.power / 2) / np.sqrt(weight)

@@ -15,8 +15,7 @@ from steadfit._certify.shift import Shift, shift_on_rows
 from steadfit._certify.worst_case import WorstCase
 from steadfit._losses import Loss, Squared
 from steadfit._model.model import Model
-from steadfit._model.terms import EPS
-from steadfit._types import Floats, Mask
+from steadfit._types import EPS, Floats, Mask
 
 # Covers the rounding of a row's loss, and of a weighted mean of any number of them.
 UP = 1 + 256 * EPS
@@ -59,7 +58,7 @@ def row_errors(case: WorstCase, y: Floats) -> dict[str, Floats]:
     """By field of a certificate, the values whose mean it is."""
     loss, (low, high), (lower, upper) = case.model.loss, case.score_bounds(), case.bounds()
     clean, worst = np.abs(y - case.predictions), np.maximum(y - lower[:, 0], upper[:, 0] - y)
-    factor = loss.exposure_weight(case.offset)
+    factor = case.exposure_weight
     return {
         "clean_mse": clean**2,
         "worst_case_mse": worst**2,
@@ -73,19 +72,19 @@ def row_errors(case: WorstCase, y: Floats) -> dict[str, Floats]:
 
 def _errors(case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
     sums = {name: _total(weight, values) for name, values in row_errors(case, y).items()}
-    return {**sums, "weight": weight.sum(), **_constant(case.model.loss, y, weight, case.offset)}
+    return {**sums, "weight": weight.sum(), **_constant(case, y, weight)}
 
 
-def _constant(loss: Loss, y: Floats, weight: Floats, offset: Floats | None) -> dict[str, Any]:
+def _constant(case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
     """The best constant rate on these rows, in squared error and in deviance.
 
     A deviance of power p is homogeneous, so that of any other rate c is the best one's plus
     Σ weight·exposure^(2−p), with the loss's weight for the exposure, times the deviance of c
     from the best. That lets pieces pool.
     """
-    exposure, found = np.ones(len(y)) if offset is None else np.exp(offset), {}
-    for name, each in (("constant_mse", SQUARED), ("constant_deviance", loss)):
-        counted = weight * (each.exposure_weight(offset) if each.power else 1.0)
+    exposure, found = np.ones(len(y)) if case.offset is None else np.exp(case.offset), {}
+    for name, each in (("constant_mse", SQUARED), ("constant_deviance", case.model.loss)):
+        counted = weight * (case.exposure_weight if each.power else 1.0)
         mass = counted * exposure ** (2 - each.power)
         rate = _total(mass, y / exposure) / mass.sum() if mass.any() else 0.0
         found[name] = mass.sum(), rate, _total(counted, _deviance_of(each, y, rate * exposure))

@@ -26,14 +26,11 @@ def rewritten(frame: Frame, columns: Iterable[tuple[int, Column, Floats, Floats]
                 labels = column.categories if isinstance(column, Text) else ("no", "yes")
                 replacements.append(_categories(series, labels, old, new, changed))
                 continue
-            # To fill an empty cell would be one more change than `at_most` allows.
-            gaps = series.fill_nan(None) if series.dtype.is_float() else series
-            values = np.where(gaps.is_null().to_numpy() & ~changed, np.nan, new)
             if isinstance(column, Date):
-                replacements.append(_dates(series, old, values))
+                replacements.append(_dates(series, old, new))
             else:
                 narrow = series.dtype == nw.Float32
-                replacements.append(_with_gaps(series, values.astype("f4" if narrow else "f8")))
+                replacements.append(_with_gaps(series, new.astype("f4" if narrow else "f8")))
     return frame.data.clone().with_columns(*replacements).to_native()
 
 

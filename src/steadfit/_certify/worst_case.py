@@ -7,29 +7,30 @@ from itertools import permutations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit, logsumexp
 
 from steadfit._certify.adversary import Adversary
 from steadfit._certify.ball import BallAdversary
 from steadfit._certify.box import BoxAdversary
-from steadfit._certify.gaps import BallWithGaps, BoxWithGaps
+from steadfit._data.gaps import have_gaps
 from steadfit._data.inputs import Frame, as_inputs, is_narrow
 from steadfit._model.labelled import offsets_of
 from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model, per_class
-from steadfit._model.terms import EPS
 from steadfit._threat import LinfNorm, Threat
-from steadfit._types import Floats, Integers, Matrix
+from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
 
 
-def adversary(model: Model, threat: Threat, direction: Floats, gaps: bool = False) -> Adversary:
+def adversary(
+    model: Model, threat: Threat, direction: Floats, gaps: Mask | None = None
+) -> Adversary:
+    gaps = np.zeros(len(threat.moves), bool) if gaps is None else gaps
     if isinstance(threat.norm, LinfNorm):
-        return (BoxWithGaps if gaps else BoxAdversary)(model, threat, direction)
-    if threat.radius[list(model.splines)].any():
+        return BoxAdversary(model, threat, direction, gaps)
+    if any(threat.moves[term.inputs].any() for term in model.terms[1:]):
         raise InputError('A column with a curve can be threatened only under norm="linf".')
-    return (BallWithGaps if gaps else BallAdversary)(model, threat, direction)
+    return BallAdversary(model, threat, direction, gaps)
 
 
 class Margins(NamedTuple):
@@ -61,7 +62,7 @@ class WorstCase:
     def of_encoded(
         cls, model: Model, threat: Threat, X: Matrix, offset: Floats | None = None
     ) -> Self:
-        cells = model.cells_of(X)
+        cells = model.encoding.without_indicators(X)
         return cls(model, threat, cells, cells, offset)
 
     def take(self, rows: Any) -> Self:
@@ -83,6 +84,11 @@ class WorstCase:
         """From the sums of the terms to the scores."""
         scores = sums.clip(*score_limits(self.model))
         return scores if self.offset is None else scores + self.offset[:, None]
+
+    @property
+    def exposure_weight(self) -> Floats | float:
+        """What each row's deviance counts for, as in the fit."""
+        return self.model.loss.exposure_weight(self.offset) if self.model.has_exposure else 1.0
 
     @cached_property
     def class_scores(self) -> Floats:
@@ -106,25 +112,22 @@ class WorstCase:
             return self.model.loss.inverse_link(self.scores[:, 0])
 
     def adversary(self, direction: Floats) -> Adversary:
-        return adversary(self.model, self.threat, direction, self.has_gaps)
+        return adversary(self.model, self.threat, direction, self._gaps)
 
     @cached_property
+    def _gaps(self) -> Mask:
+        return have_gaps(self.cells)
+
+    @property
     def has_gaps(self) -> bool:
         """Whether a cell is empty in a column that had no such cell in training."""
-        complete = self.model.encoding.is_complete[self.model.starts]
-        if not complete.any():
-            return False
-        with np.errstate(over="ignore", invalid="ignore"):
-            suspects = np.flatnonzero(np.isnan(np.ravel(self.cells.sum(axis=0))) & complete)
-        cells = self.cells[:, suspects]
-        return bool(np.isnan(cells.data if sparse.issparse(cells) else cells).any())
+        return bool((self._gaps & self.model.encoding.is_complete).any())
 
     def unattacked_bounds(self) -> tuple[Floats, Floats]:
         """The least and greatest prediction over what each row's empty cells may stand for."""
         if not self.has_gaps:
             return self.means, self.means
-        exact = Threat(0 * self.threat.radius, LinfNorm(), limits=self.threat.limits)
-        lower, upper = self.under(exact).bounds()
+        lower, upper = self.under(self.threat.still()).bounds()
         return lower[:, 0], upper[:, 0]
 
     def rise(self, direction: Floats) -> Floats:
@@ -132,18 +135,21 @@ class WorstCase:
         if (key := tuple(direction)) not in self._rises:
             if len(self._rises) > 1:  # many classes have many pairs
                 self._rises.clear()
-            foe, sets = self.adversary(direction), self.threat.sets
-            self._rises[key] = foe.rise(self.cells)
-            if sets.are_symmetric and foe.is_linear and self.adversary(-direction).is_linear:
+            attacker = self.adversary(direction)
+            self._rises[key] = attacker.rise(self.cells)
+            if (
+                self.threat.is_symmetric
+                and attacker.is_linear
+                and self.adversary(-direction).is_linear
+            ):
                 self._rises[tuple(-direction)] = self._rises[key]
         return self._rises[key]
 
     @cached_property
     def grows_with_cells(self) -> bool:
         """Whether how far a cell may move depends on its value."""
-        sets = self.threat.sets
-        endless = sets.unlimited & self.model.encoding.continuous
-        return bool(sets.share.any() or endless.any() or self.has_gaps)
+        endless = self.threat.is_any & self.model.encoding.continuous
+        return bool(self.threat.share.any() or endless.any() or self.has_gaps)
 
     def score_bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each score over the threat."""
@@ -176,19 +182,19 @@ class WorstCase:
                 lead = self.class_scores[rows, own] - self.class_scores[rows, rival]
                 lead -= rounding[rows, own] + rounding[rows, rival]
                 margin = lead - (model.cutoff if own else -model.cutoff) - doubt
-                foe = self.adversary(axes[rival] - axes[own])
-                known = self._rises.get(tuple(foe.direction))
-                fall = foe.rise(self.cells, rows) if known is None else known[rows]
-                yield Margins(rows, rival, foe, lead, margin, fall)
+                attacker = self.adversary(axes[rival] - axes[own])
+                known = self._rises.get(tuple(attacker.direction))
+                fall = attacker.rise(self.cells, rows) if known is None else known[rows]
+                yield Margins(rows, rival, attacker, lead, margin, fall)
 
     def probability_bounds(self, classes: Integers) -> tuple[Floats, Floats]:
         """Bounds on the probability of each row's given class, exact for two classes."""
         n_rows, n_classes = self.class_scores.shape
         least, most = np.full((2, n_rows, n_classes), -np.inf)
-        for rows, rival, foe, lead, _, fall in self.margins(classes):
+        for rows, rival, attacker, lead, _, fall in self.margins(classes):
             plain = self.class_scores[rows, classes[rows]] - self.class_scores[rows, rival]
             most[rows, rival] = fall - lead
-            gain = self.adversary(-foe.direction).rise(self.cells, rows)
+            gain = self.adversary(-attacker.direction).rise(self.cells, rows)
             least[rows, rival] = lead - 2 * plain - gain
         lower, upper = expit(-logsumexp(most, axis=1)), expit(-logsumexp(least, axis=1))
         error = 8 * n_classes * EPS
@@ -197,6 +203,16 @@ class WorstCase:
     @cached_property
     def _rises(self) -> dict[tuple[float, ...], Floats]:
         return {}
+
+    @property
+    def _reach(self) -> Floats:
+        """By input, how much larger an attack can make a cell, apart from a share of it."""
+        threat, lines = self.threat, self.model.lines
+        reach = np.maximum(threat.floor.max(axis=0), threat.ball().half_widths)
+        furthest = np.abs(threat.limits).max(axis=0)
+        furthest[lines.inputs] = np.fmax(furthest[lines.inputs], np.abs(lines.fill))
+        stands_for = np.nan_to_num(np.abs(self.model.encoding.extents).max(axis=0)) * self._gaps
+        return np.where(threat.is_any, furthest, reach) + stands_for
 
     @cached_property
     def _rounding(self) -> Floats:
@@ -207,9 +223,8 @@ class WorstCase:
         """
         model, grain = self.model, np.finfo(np.float32).eps if is_narrow(self.inputs) else EPS
         sizes = sum(term.magnitude(self.cells) for term in model.terms)
-        sizes *= 1 + self.threat.sets.share.max()
-        adversaries = map(self.adversary, np.eye(model.loss.n_scores))
-        sizes += np.array([np.abs(a.lines.weights[0]) @ a.half_widths for a in adversaries])
+        sizes += np.abs(model.lines.weights) @ self._reach[model.lines.inputs]
+        sizes *= 1 + self.threat.share.max()
         operations = np.count_nonzero(model.lines.weights, axis=1) + len(model.terms) + 8
         constant = np.abs(model.intercept) * (sizes > 0) + model.cancelled
         if self.offset is not None:

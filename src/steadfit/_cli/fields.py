@@ -49,7 +49,7 @@ def _model_fields(model: Model) -> dict[str, Any]:
     """With more than two classes, each weight and the intercept have a number per class."""
     names, threat = model.encoding.features, model.threat
     weights = zip(model.coefficient_names, map(_per_class, model.coefficients.T), strict=True)
-    tolerances = zip(names, map(threat.tolerance, range(len(names))), strict=True)
+    tolerances = zip(names, map(threat.tolerance, model.encoding.places.tolist()), strict=True)
     fields = {
         "task": "classification" if model.loss.n_classes else "regression",
         "family": model.loss.power if model.loss.name == "tweedie" else model.loss.name,
@@ -66,14 +66,14 @@ def _model_fields(model: Model) -> dict[str, Any]:
             fields |= {"pos_label": classes[model.positive], "threshold": model.threshold}
     if model.input_range is not None:
         fields["input_range"] = dict(zip(names, model.input_range.T.tolist(), strict=True))
-    if model.splines:
+    if model.curves:
         fields["curves"] = {
-            names[at]: {
+            model.inputs[at].name: {
                 "knots": curve.knots.tolist(),
                 "values": list(map(_per_class, curve.values.T)),
                 "empty": _per_class(curve.missing),
             }
-            for at, curve in model.bends.items()
+            for at, curve in model.curves.items()
         }
     return fields
 

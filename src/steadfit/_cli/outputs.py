@@ -134,7 +134,7 @@ def keep_private_model(path: str | None, estimator: Any) -> None:
 
 def _set_aside(estimator: Any) -> None:
     """Beside the ledger or, failing that, among the temporary files."""
-    weights = estimator._as_model().coef.tobytes() + estimator._as_model().intercept.tobytes()
+    weights = repr((estimator.coef_.tolist(), estimator.intercept_)).encode()
     name = f"steadfit-model-{zlib.crc32(weights):08x}.json"
     message = "The model is paid for, so it was saved to {}. Move it to keep it."
     if estimator.ledger:

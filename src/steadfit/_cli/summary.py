@@ -1,7 +1,5 @@
 """A fitted model as people read it in a terminal."""
 
-import numpy as np
-
 from steadfit._api.scoring import Comparison
 from steadfit._cli import terminal
 from steadfit._cli.terminal import say
@@ -19,13 +17,14 @@ from steadfit._report.wording import (
     kind_of,
     robustness_guarantee,
 )
+from steadfit._terms import Curve
 
 MOST_COEFFICIENTS = 30
 
 
 def show_robust(found: Comparison) -> None:
     model = found.estimator._as_model()
-    threatened = model.threat.sets.moves.any()
+    threatened = model.threat.moves.any()
     say(f"{kind_of(model, model.threat)} of {model.target!r} on {found.n_rows:,} rows", "bold")
     say(f"Threat: {describe_threat(model, model.threat)}")
     _show_terms(model)
@@ -42,7 +41,7 @@ def show_private(model: Model) -> None:
     say(f"{kind_of(model, model.threat)} of {model.target!r}", "bold")
     _show_terms(model)
     say("Each input is first clipped to the range that the model file holds.")
-    if model.threat.sets.moves.any():
+    if model.threat.moves.any():
         say(f"Threat: {describe_threat(model, model.threat)}")
         say(f"Guarantee: {robustness_guarantee(model, model.threat)}", "bold")
     show_statement(model)
@@ -57,7 +56,7 @@ def show_statement(model: Model) -> None:
 def show_comparison(comparison: Comparison, name: str = "this model") -> None:
     """The scores of the plain model, of ours, and of a constant."""
     evidence, plain = comparison.evidence, comparison.plain
-    ours, threatened = evidence.certificate, plain.case.threat.sets.moves.any()
+    ours, threatened = evidence.certificate, plain.case.threat.moves.any()
     grid = [[f"on {ours.rows:,} {evidence.rows}"], [plain_name(plain.case.model)], [name]]
     pairs = zip(figures(plain.certificate), figures(ours), strict=True)
     for (measure, *theirs, _), (_, *own, _) in pairs:
@@ -78,55 +77,53 @@ def show_comparison(comparison: Comparison, name: str = "this model") -> None:
 def _show_terms(model: Model) -> None:
     """All columns or, if they are many, those that weigh most."""
     usual, model = (model.threshold, model.positive) == (0.5, 1), for_positive(model)
-    names, influence = model.encoding.features, model.influence
-    shown = np.arange(len(names))
-    if len(names) > MOST_COEFFICIENTS:
-        shown = np.argsort(-influence, kind="stable")[:MOST_COEFFICIENTS]
-        shown = shown[influence[shown] > 0]
+    shown = effects = model.effects
+    used = sorted((each for each in effects if each.influence), key=lambda each: -each.influence)
+    if len(effects) > MOST_COEFFICIENTS:
+        shown = used[:MOST_COEFFICIENTS]
     classes = [] if model.classes is None else model.classes.tolist()
     several = len(classes) > 2
-    radius = ["radius"] if model.threat.sets.moves.any() else []
+    radius = ["radius"] if model.threat.moves.any() else []
     lines = [
-        [names[at], *map(rounded, model.coef[:, at]), *[_radius(model, at)] * len(radius)]
-        for at in shown.tolist()
-        if at not in model.bends
+        [each.name, *map(rounded, each.coefficient), *[_radius(model, each.place)] * len(radius)]
+        for each in shown
+        if each.coefficient is not None
     ]
     lines.append(["(intercept)", *map(rounded, model.intercept)])
     terminal.table(["column", *(map(str, classes) if several else ["coefficient"]), *radius], lines)
     if curves := [
         [
-            f"{names[at]}: {label}" if several else names[at],
+            f"{each.name}: {label}" if several else each.name,
             *cells,
-            *[_radius(model, at)] * len(radius),
+            *[_radius(model, each.place)] * len(radius),
         ]
-        for at in shown.tolist()
-        if at in model.bends
-        for label, cells in zip(classes or [""], _sketch(model, at), strict=False)
+        for each in shown
+        if isinstance(each.term, Curve)
+        for label, cells in zip(classes or [""], _sketch(model, each.term), strict=False)
     ]:
         terminal.table(
             ["curve", "from", "shape", "to", "lowest", "highest", "if empty", *radius], curves
         )
-    if hidden := len(names) - len(shown):
-        zeros = np.count_nonzero(influence == 0)
+    if hidden := len(effects) - len(shown):
+        zeros = len(effects) - len(used)
         say(f"{hidden:,} lesser columns are not shown ({zeros:,} are 0); --json has all.")
-    terms = "coefficients and curves" if model.splines else "coefficients"
+    terms = "coefficients and curves" if model.curves else "coefficients"
     if model.loss.link_name != "identity" and not several:
         say(f"The {terms} give {meaning(model)}.")
     if not usual:
         say(decision(model))
 
 
-def _sketch(model: Model, at: int) -> list[list[str]]:
+def _sketch(model: Model, curve: Curve) -> list[list[str]]:
     """For each score, a curve's shape in bars where the rows lie, and what it adds there."""
-    curve = model.bends[at]
-    first, last = (spelt(model.inputs[curve.places[0]], end) for end in extent(model, at))
-    shapes = (sketch(model, at, score) for score in range(len(curve.missing)))
+    first, last = (spelt(model.inputs[curve.inputs[0]], end) for end in extent(model, curve))
+    shapes = (sketch(model, curve, score) for score in range(len(curve.missing)))
     return [
         [first, bars, last, *map(rounded, (low, high, empty))]
         for (bars, low, high), empty in zip(shapes, curve.missing, strict=True)
     ]
 
 
-def _radius(model: Model, at: int) -> str:
-    tolerance = model.threat.tolerance(at)
+def _radius(model: Model, place: int) -> str:
+    tolerance = model.threat.tolerance(place)
     return "exact" if tolerance.is_exact else amount(tolerance)

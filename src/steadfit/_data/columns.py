@@ -5,6 +5,7 @@ from typing import ClassVar
 import msgspec
 import numpy as np
 
+from steadfit._arrays import LARGEST
 from steadfit._data.grammar.cells import Cells
 from steadfit._data.grammar.storage import Kind
 from steadfit._data.labels import labels, match_labels
@@ -17,6 +18,7 @@ class _Named(msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower):
     holds: ClassVar[Kind] = "text"
     # Whether a radius can move it.
     continuous: ClassVar[bool] = False
+    largest: ClassVar[float] = LARGEST  # in size, of the values that can be shown
 
     @property
     def features(self) -> list[str]:
@@ -68,6 +70,7 @@ class Date(_Quantity, frozen=True):
     order: str | None = None
 
     holds: ClassVar[Kind] = "date"
+    largest: ClassVar[float] = 1e8  # in the year 275,000: timestamps in microseconds end soon after
 
     @property
     def convention(self) -> str | None:
@@ -91,10 +94,11 @@ class Text(_Named, frozen=True):
         return True
 
     def values(self, cells: Cells) -> Floats:
-        """Each cell's position among the categories."""
+        """Each cell's position among the categories; else -1, or NaN if it is empty."""
         distinct, codes = labels(cells)
         positions = match_labels([label or self.missing for label in distinct], self.categories)
-        return np.where(positions < 0, np.nan, positions)[codes]
+        empty = np.array([label is None for label in distinct], bool)
+        return np.where((positions < 0) & empty, np.nan, positions)[codes]
 
 
 class Unused(_Named, frozen=True):

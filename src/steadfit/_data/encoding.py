@@ -12,56 +12,91 @@ from steadfit._data.columns import Boolean, Column, Date, Number, Text
 from steadfit._data.grammar.codes import Codes, CodesByColumn, are_codes
 from steadfit._data.indicators import with_indicators
 from steadfit._data.inputs import Frame
-from steadfit._data.labels import labels
 from steadfit._data.policy import ORDINARY, Policy
 from steadfit._names import lacking, locate
-from steadfit._notes import note
 from steadfit._types import Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """The columns that a model reads. Without `columns` it reads `width` numbers by position."""
+    """The columns that a model reads. Without `columns` it reads `width` numbers by position.
 
-    width: int
+    Each column that is used has a *place* among the cells. Solvers on indicators see *encoded*
+    columns, of which a category has one for each level.
+    """
+
+    width: int  # of the encoded columns
     columns: tuple[Column, ...] = ()
-    # Per encoded column, what an empty cell or an unknown category stands for. None refuses them.
-    fill: Floats | None = None
     policy: Policy = ORDINARY
-    # The encoded columns that have a curve. Their empty cells stay NaN, and get their own weight.
-    curved: tuple[int, ...] = ()
-    # The least and greatest training cell of each encoded column; NaN if it had a gap, or may have.
+    # By place, the least and greatest training cell; NaN if the column had a gap, or may have.
     complete: Floats | None = None
     # Of the inputs, the exposure and the target, which goes by "" if it has no name.
     missing_codes: CodesByColumn = field(default_factory=dict)
     target_unit: str | None = None
 
     @classmethod
-    def of(cls, columns: Sequence[Column], fill: Floats | None, *, policy: Policy) -> "Encoding":
-        width = sum(len(column.features) for column in columns)
-        return cls(width, tuple(columns), fill, policy)
+    def of(cls, columns: Sequence[Column], policy: Policy = ORDINARY) -> "Encoding":
+        return cls(sum(len(column.features) for column in columns), tuple(columns), policy)
 
     @property
     def n_inputs(self) -> int:
+        """The columns of X, used or not."""
         return len(self.columns) or self.width
 
     @property
     def features(self) -> list[str]:
         """The names of the encoded columns."""
-        named = [feature for column in self.columns for feature in column.features]
-        return named or [f"x{position}" for position in range(self.width)]
+        return [feature for column in self.inputs for feature in column.features]
+
+    @cached_property
+    def inputs(self) -> list[Column]:
+        """By place. An array's are x0, x1 and so on."""
+        named = [column for column, _ in self._spans]
+        return named or [Number(f"x{position}") for position in range(self.width)]
+
+    @cached_property
+    def used(self) -> Integers:
+        """The position in X of each place."""
+        named = [at for at, column in enumerate(self.columns) if column.features]
+        return np.array(named) if named else np.arange(self.width)
+
+    @cached_property
+    def starts(self) -> Integers:
+        """The first encoded column of each place."""
+        return np.array([span.start for _, span in self._spans] or np.arange(self.width))
+
+    @cached_property
+    def places(self) -> Integers:
+        """The place of each encoded column."""
+        return np.repeat(np.arange(len(self.starts)), np.diff(self.starts, append=self.width))
 
     @cached_property
     def continuous(self) -> Mask:
-        """Which encoded columns an attacker can move."""
-        named = [column.continuous for column in self.columns for _ in column.features]
+        """The places that a radius can move."""
+        named = [column.continuous for column, _ in self._spans]
         return np.array(named) if named else np.ones(self.width, bool)
 
     @cached_property
+    def is_text(self) -> Mask:
+        named = [isinstance(column, Text) for column, _ in self._spans]
+        return np.array(named) if named else np.zeros(self.width, bool)
+
+    @cached_property
+    def extents(self) -> Floats:
+        return np.full((2, len(self.starts)), np.nan) if self.complete is None else self.complete
+
+    @property
     def is_complete(self) -> Mask:
-        """The encoded columns whose empty cell may stand for any value that training saw."""
-        return np.zeros(self.width, bool) if self.complete is None else ~np.isnan(self.complete[0])
+        """The places whose empty cell may stand for any value that training saw."""
+        return ~np.isnan(self.extents[0])
+
+    def codes_of(self, column: Column) -> Codes:
+        return self.missing_codes.get(column.name, ())
+
+    def key(self, place: int) -> str | int:
+        """How an argument names an input."""
+        return self.inputs[place].name if self.columns else place
 
     def spans(self, frame: Frame | None = None) -> list[tuple[Column, slice]]:
         """Each column that is used, with its place among the encoded ones.
@@ -81,42 +116,25 @@ class Encoding:
                 start += width
         return spans
 
-    def read(self, inputs: Frame | Matrix) -> Matrix:
-        """New rows, as one column for each that is used, with notes on whatever looks amiss.
+    def cells(self, inputs: Frame | Matrix, policy: Policy | None = None) -> Matrix:
+        """A column for each place, as the terms read them. Gaps and infinities are not checked."""
+        policy = policy or Policy(strict=self.policy.strict)
+        return self._with_gaps(self._without_codes(inputs), policy)
 
-        Gaps are filled, unless the column `is_complete`. Text gives its category's position, or -1.
-        """
-        inputs = self._without_codes(inputs)
-        values = self._with_gaps(inputs, Policy(strict=self.policy.strict))
-        filled = self.fill_gaps(values, inputs)
-        if self.columns and not sparse.issparse(values):
-            if filled is not values:
-                filled[self._unforeseen_gaps(values, inputs)] = np.nan
-            remarks.note_far_values([column for column, _ in self.spans()], values)
-        return filled
+    def with_indicators(self, cells: Matrix, fill: Floats) -> Matrix:
+        """The encoded columns. An unknown or empty category gets its part of `fill`."""
+        return with_indicators(cells, self.spans(), fill) if self.is_text.any() else cells
 
-    def _unforeseen_gaps(self, values: Floats, inputs: Frame | Matrix) -> Mask:
-        gaps = np.isnan(values) & self.is_complete[self.starts]
-        for place in np.flatnonzero(gaps.any(axis=0) & self._are_text):  # unknown is not empty
-            distinct, codes = labels(inputs.cells(self.positions(inputs)[place]))
-            gaps[:, place] &= np.array([label is None for label in distinct])[codes]
-        return gaps
-
-    def encode(self, inputs: Frame | Matrix) -> Matrix:
-        """Training rows, with their gaps filled and an indicator for each category."""
-        inputs = self._without_codes(inputs)
-        values = self.fill_gaps(self._with_gaps(inputs, Policy(strict=self.policy.strict)), inputs)
-        return self._with_indicators(values)
-
-    def encode_with_gaps(self, inputs: Frame | Matrix) -> Matrix:
-        """For a private fit: an empty number is NaN, and no cell causes an error or a note."""
-        return self._with_indicators(self._with_gaps(self._without_codes(inputs), self.policy))
-
-    def note_unmoved(self, radius: Floats) -> None:
-        remarks.note_unmoved(self.columns, radius)
-
-    def codes_of(self, column: Column) -> Codes:
-        return self.missing_codes.get(column.name, ())
+    def without_indicators(self, encoded: Matrix) -> Matrix:
+        if not self.is_text.any():
+            return encoded
+        cells = encoded[:, self.starts]
+        cells = cells.toarray() if sparse.issparse(cells) else cells
+        for place, (column, span) in enumerate(self.spans()):
+            if isinstance(column, Text):
+                numbers = np.arange(span.stop - span.start) + 1
+                cells[:, place] = (encoded[:, span] == 1) @ numbers - 1
+        return cells
 
     def _without_codes(self, inputs: Frame | Matrix) -> Frame | Matrix:
         if isinstance(inputs, Frame):
@@ -144,29 +162,12 @@ class Encoding:
                 remarks.check_unit(columns[at], cells)
         return matrix
 
-    def _with_indicators(self, values: Matrix) -> Matrix:
-        if not self._are_text.any():
-            return values
-        fill = np.zeros(self.width) if self.fill is None else self.fill
-        return with_indicators(values, self.spans(), fill)
-
-    @cached_property
-    def starts(self) -> Integers:
-        """The first encoded column of each input that is used."""
-        return np.array([span.start for _, span in self.spans()] or range(self.width))
-
-    @cached_property
-    def _are_text(self) -> Mask:
-        named = [isinstance(column, Text) for column, _ in self.spans()]
-        return np.array(named) if named else np.zeros(self.width, bool)
-
     def positions(self, inputs: Frame | Matrix) -> list[int]:
         """Where each column that is used stands in `inputs`."""
         if self.columns and isinstance(inputs, Frame):
             return self._by_name(inputs)
         self._check_width(inputs.shape[1])
-        used = [at for at, column in enumerate(self.columns) if column.features]
-        return used or list(range(self.width))
+        return self.used.tolist()
 
     def _by_name(self, frame: Frame) -> list[int]:
         names = [column.name for column, _ in self.spans()]
@@ -184,28 +185,6 @@ class Encoding:
             ]
             raise InputError(f"The table {lacking(absent, exact, frame.names)}")
         return [position for position in found if position is not None]
-
-    def fill_gaps(self, matrix: Matrix, inputs: Frame | Matrix = None) -> Matrix:
-        """`matrix` has one column for each that is used. Notes quote the cells of `inputs`."""
-        values = matrix.data if sparse.issparse(matrix) else matrix
-        with np.errstate(over="ignore", invalid="ignore"):
-            if np.isfinite(values.sum()):  # without a second array of the table's size
-                return matrix
-        where = np.nonzero(~np.isfinite(values))
-        if not len(where[0]):
-            return matrix
-        columns = matrix.indices[where] if sparse.issparse(matrix) else where[1]
-        fill = np.full(self.width, np.nan) if self.fill is None else self.fill
-        stays = np.isin(self.starts, self.curved)
-        unfilled = np.isnan(fill[self.starts]) & ~stays
-        if (refused := np.isinf(values[where]) & self.policy.strict | unfilled[columns]).any():
-            first = refused.argmax()
-            raise self._refusal(int(columns[first]), float(values[where][first]))
-        self._note_gaps(np.bincount(columns, minlength=len(stays)) * ~stays, fill, inputs)
-        filled = matrix.astype(np.float64)
-        stand_ins = np.select([stays, self._are_text], [np.nan, -1], fill[self.starts])
-        (filled.data if sparse.issparse(filled) else filled)[where] = stand_ins[columns]
-        return filled
 
     def _by_position(self, matrix: Matrix) -> Matrix:
         self._check_width(matrix.shape[1])
@@ -229,24 +208,3 @@ class Encoding:
                 f"X has {found} features, but steadfit is expecting {self.n_inputs} features as "
                 "input. Pass the columns that it was fitted on, in the same order."
             )
-
-    def _refusal(self, column: int, value: float) -> InputError:
-        name = repr(self.spans()[column][0].name) if self.columns else f"{column} of X"
-        if np.isinf(value):
-            return InputError(f"Column {name} contains infinity. Correct or drop those rows.")
-        return InputError(
-            f"Column {name} contains NaN. Fill or drop those rows, or fit on a data frame, "
-            "whose empty cells are filled for you."
-        )
-
-    def _note_gaps(self, counts: Integers, fill: Floats, inputs: Frame | Matrix) -> None:
-        if not self.columns:
-            if counts.any():
-                note("", counts.sum(), " empty cell(s) count as the middle of their bounds.")
-            return
-        places = self.positions(inputs) if isinstance(inputs, Frame) else None
-        spans = self.spans()
-        for at in np.flatnonzero(counts):
-            column, span = spans[at]
-            cells = inputs.cells(places[at]) if places and self._are_text[at] else None
-            remarks.note_gaps(column, counts[at], fill[span], cells)

@@ -29,8 +29,8 @@ NO_EXTENT = np.nan, np.nan
 _AS_NUMBERS = "read as numbers. If they are labels, make it a pandas category of text or integers"
 
 
-def learn_encoding(digest: Digest, schema: Schema | None = None) -> Encoding:
-    """What the schema states of a column overrules its cells."""
+def learn_encoding(digest: Digest, schema: Schema | None = None) -> tuple[Encoding, Floats]:
+    """And what a gap stands for in each encoded column. The schema overrules the cells."""
     sample, entries = digest.sample, schema.columns if schema else {}
     stated = dict(zip(locate(entries, sample.names), entries.values(), strict=True))
     unit = locate([schema.unit], sample.names) if schema and schema.unit else []
@@ -48,7 +48,7 @@ def learn_encoding(digest: Digest, schema: Schema | None = None) -> Encoding:
             fills.append(_shares(column, counts))
             columns[at] = digest.with_spellings(at, column)
             complete = not counts[None] and column.missing is None
-            extents += [(0, 1) if complete else NO_EXTENT] * len(column.categories)
+            extents.append((0, len(column.categories) - 1) if complete else NO_EXTENT)
         elif isinstance(column, Number) and identifiers.numbers_the_rows(
             column.name, found[at], digest.n_filled[at], sample.names
         ):
@@ -62,8 +62,8 @@ def learn_encoding(digest: Digest, schema: Schema | None = None) -> Encoding:
             extents.append(NO_EXTENT if gaps or missing is not None else extent)
     if not fills:
         raise InputError("No column is left to fit on. Add a column of numbers or categories.")
-    encoding = Encoding.of(columns, np.concatenate(fills), policy=ORDINARY)
-    return replace(encoding, complete=np.array(extents, float).T)
+    encoding = replace(Encoding.of(columns), complete=np.array(extents, float).T)
+    return encoding, np.concatenate(fills)
 
 
 def refuse_undeclared(classes: NDArray[Any], target: str | None, schema: Schema) -> None:

@@ -116,6 +116,10 @@ def take_rows(inputs: Frame | Matrix, rows: Mask) -> Frame | Matrix:
     return inputs[rows]
 
 
+# So many times fewer rows than may be copied at once fit in the processor's cache.
+CACHED = 16
+
+
 def chunks(n_rows: int, width: int) -> Iterator[slice]:
     """Stretches of rows that are small enough to copy; at least one."""
     step = max(1, CELLS_AT_ONCE // max(width, 1))

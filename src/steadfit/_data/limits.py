@@ -10,10 +10,6 @@ from steadfit._types import Floats, Mask, Matrix
 from steadfit.exceptions import InputError
 
 
-def no_limits(width: int) -> Floats:
-    return np.outer([-np.inf, np.inf], np.ones(width))
-
-
 def note_beyond(X: Matrix, limits: Floats, names: Sequence[str]) -> Mask:
     """Which stored cells lie beyond their limits, with a note on each column that has some."""
     stored = sparse.issparse(X)

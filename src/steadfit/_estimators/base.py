@@ -32,8 +32,14 @@ class LinearEstimator(BaseEstimator):
         regression = not model.loss.n_classes
         self.coef_ = (model.coefficients[0] if regression else model.coefficients).copy()
         self.intercept_ = float(model.intercept[0]) if regression else model.intercept.copy()
-        self.radius_ = model.training_threat.radius.copy()
-        self.curves_ = model.curves
+        self.radius_ = model.threat.ball(model.encoding.places).radius.copy()
+        self.curves_ = {
+            model.encoding.key(place): (
+                curve.knots.copy(),
+                model.loss.squeeze(curve.values.T).T.copy(),
+            )
+            for place, curve in model.curves.items()
+        }
         self.n_features_in_ = model.encoding.n_inputs
         names = [column.name for column in model.encoding.columns]
         optional = {

@@ -16,7 +16,6 @@ from steadfit._data.schema import stated_radii
 from steadfit._estimators.base import LinearEstimator
 from steadfit._fitting.cross_validation import cross_validated
 from steadfit._fitting.derived import check_training
-from steadfit._fitting.norms import with_norm
 from steadfit._fitting.parameters import check_flag
 from steadfit._fitting.public_facts import read_schema
 from steadfit._fitting.threats import is_chosen, resolve_threat
@@ -26,7 +25,6 @@ from steadfit._model.model import Model
 from steadfit._solvers.auto import auto_threat
 from steadfit._solvers.noise_radius import noise_threat
 from steadfit._threat import Threat
-from steadfit._threat.arguments import stated_threat
 from steadfit.exceptions import InputError
 
 
@@ -58,7 +56,8 @@ class DefendedEstimator(LinearEstimator):
         return self._adopt(self._fitted(training))
 
     def _fitted(self, training: Training) -> Model:
-        return with_sums(self._fit_under(*self._prepare(training)), training.rows)
+        model = self._fit_under(*self._prepare(training))
+        return with_sums(model, training.rows, training.moments.scale)
 
     @abstractmethod
     def _fit_under(self, training: Training, threat: Threat) -> Model:
@@ -73,14 +72,16 @@ class DefendedEstimator(LinearEstimator):
             return self._weighted(training), threat
         # A regulariser has no use for limits, which would only cost it the fast solvers.
         # Class weights add no evidence, so it is worked out before them.
-        everywhere = with_norm(np.ones(training.encoding.width), self.norm, training.encoding)
-        choose = auto_threat if radius == "auto" else noise_threat
-        straight = training.straight.problem(self.fit_intercept)
-        threat = choose(straight, everywhere)
-        if radius == "auto" and training.encoding.curved:  # lines may see nothing in a U shape
-            most = noise_threat(straight, everywhere).radius
-            threat = threat.with_radius(np.minimum(threat.radius, most))
-        threat = stated_threat(threat, {}, at_most=self.at_most)
+        encoding, straight = training.encoding, training.straight.problem(self.fit_intercept)
+        exact = self._resolve(0, training)
+        everywhere = exact.ball(encoding.places).with_radius(np.ones(encoding.width))
+        ball = (auto_threat if radius == "auto" else noise_threat)(straight, everywhere)
+        if radius == "auto" and training.curved:  # lines may see nothing in a U shape
+            ball = ball.with_radius(
+                np.minimum(ball.radius, noise_threat(straight, everywhere).radius)
+            )
+        threat = Threat.of_ball(ball, encoding.places, encoding.continuous)
+        threat = replace(threat, at_most=exact.at_most)
         threat, training = self._trained_on(training, threat), self._weighted(training)
         if radius == "cv":
             threat = cross_validated(training, threat, partial(self._fit_along, rough=True))
@@ -97,12 +98,12 @@ class DefendedEstimator(LinearEstimator):
         return self._trained_on(training, threat)
 
     def _trained_on(self, training: Training, threat: Threat) -> Threat:
-        """What the solver can take of the threat. Limits only make an attack weaker."""
-        if not (ball := replace(threat, limits=None)).is_ball:
+        """What the solver can take of the threat."""
+        if threat.in_words.any() or threat.budget:
             raise InputError(
                 f"A {type(self).__name__} takes no radius in words. Use a RobustRegressor."
             )
-        return ball
+        return threat
 
     def _weighted(self, training: Training) -> Training:
         """The rows with any weights of the estimator's own."""

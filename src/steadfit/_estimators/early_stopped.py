@@ -61,10 +61,11 @@ class EarlyStoppedRegressor(LinearRegressor, DefendedEstimator):
     def _fit_under(self, training: Training, threat: Threat) -> Model:
         step = None if self.step is None else check_number("step", self.step, zero=False)
         preconditioner = _check_preconditioner(self.preconditioner, training.encoding.width)
+        ball = threat.ball(training.encoding.places)
         with serial_blas():
             sample = Sample.of(training.rows, training.moments, fit_intercept=self.fit_intercept)
             noise_var = noise_variance(sample, least_squares(sample))
-            risk = Risk(sample.least_squares, sample.covariance, threat, noise_var)
+            risk = Risk(sample.least_squares, sample.covariance, ball, noise_var)
             coef, self.stopping_time_, self.preconditioner_ = stop_early(risk, preconditioner, step)
             self.noise_var_, self.risk_ = noise_var, risk(coef)
         return training.model(coef, sample.intercept(coef), threat)

@@ -12,7 +12,7 @@ from steadfit._fitting.no_optimum import refuse_unbounded
 from steadfit._fitting.parameters import check_choice, check_number
 from steadfit._fitting.threats import is_chosen
 from steadfit._fitting.training import Training
-from steadfit._model.histograms import histograms
+from steadfit._model.histograms import with_histograms
 from steadfit._model.model import Model
 from steadfit._solvers.auto import LEAST_ALPHA, auto_alpha
 from steadfit._solvers.rare_values import per_row, rare_ridge
@@ -40,7 +40,7 @@ class ExactEstimator(DefendedEstimator):
     def _trained_on(self, training: Training, threat: Threat) -> Threat:
         if isinstance(threat.norm, LinfNorm):
             return threat
-        if training.encoding.curved:
+        if training.curved:
             raise InputError('Curves need norm="linf". Use that, or leave the curves out.')
         return super()._trained_on(training, threat)
 
@@ -48,8 +48,7 @@ class ExactEstimator(DefendedEstimator):
         problem = self._problem(training, self.tol)
         (solution,) = self._solutions(training, problem, [threat])
         self.duality_gap_, self.alpha_ = float(solution.gap), problem.alpha
-        model = _model(training, solution, threat)
-        return replace(model, histograms=histograms(training.rows, model.splines))
+        return with_histograms(_model(training, solution, threat), training.rows)
 
     def _fit_along(
         self, training: Training, threats: Sequence[Threat], *, rough: bool = False
@@ -99,4 +98,4 @@ class ExactEstimator(DefendedEstimator):
 
 
 def _model(training: Training, solution: Solution, threat: Threat) -> Model:
-    return training.model(solution.coef, solution.intercept, threat, splines=solution.splines)
+    return training.model(solution.coef, solution.intercept, threat, solution.curves)

@@ -4,8 +4,6 @@ import numbers
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from steadfit._data.pieces import as_pieces
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import ColumnFacts, Schema, stated_radii
@@ -91,8 +89,7 @@ class PrivatePredictor(PrivateEstimator):
             )
         if facts.schema is not None and isinstance(radius, numbers.Real) and radius == 0:
             radius = stated_radii(facts.schema, facts.target_name)
-        limits = np.array([facts.domain.low, facts.domain.high])
-        threat = resolve_threat(radius, self.norm, facts.encoding, self.at_most, limits)
+        threat = resolve_threat(radius, self.norm, facts.encoding, self.at_most, facts.limits)
         facts.check_storable(threat)
         return threat
 

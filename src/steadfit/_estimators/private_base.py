@@ -131,7 +131,7 @@ class PrivateEstimator(LinearEstimator):
                 f"schema=Schema.read(path). {NOT_FROM_THE_DATA}"
             )
         if schema is None:
-            check_bounds("bounds", self.bounds)
+            check_bounds(self.bounds)
             self._outcomes(None)
         if isinstance(self.ledger, str | os.PathLike):
             return schema, Ledger(self.ledger)

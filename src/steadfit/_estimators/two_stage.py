@@ -19,7 +19,7 @@ from steadfit._solvers.gaussian.reduction import minimise
 from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
 from steadfit._solvers.gaussian.sample import Sample
 from steadfit._solvers.gaussian.thresholding import threshold
-from steadfit._threat import Threat
+from steadfit._threat import Ball, Threat
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -77,13 +77,14 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
         self.fit_intercept = fit_intercept
 
     def _fit_under(self, training: Training, threat: Threat) -> Model:
-        covariance = self._covariance_choice(threat)
+        ball = threat.ball(training.encoding.places)
+        covariance = self._covariance_choice(ball)
 
         def estimate(sample: Sample) -> Risk:
             fit = first_stage(sample, self.first_stage)
             noise_var = noise_variance(sample, fit) if self.label_noise else 0.0
             sigma = COVARIANCES[covariance](sample) if isinstance(covariance, str) else covariance
-            return Risk(fit.weights, sigma, threat, noise_var, COUPLINGS[self.objective])
+            return Risk(fit.weights, sigma, ball, noise_var, COUPLINGS[self.objective])
 
         with serial_blas():
             sample = Sample.of(training.rows, training.moments, fit_intercept=self.fit_intercept)
@@ -93,7 +94,7 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
             else:
                 coef = minimise(risk, primal_dual if self.solver == "primal_dual" else follow_path)
             self.noise_var_, self.risk_ = risk.noise_var, risk(coef)
-        _note_if_worse_than_a_constant(sample, threat, coef)
+        _note_if_worse_than_a_constant(sample, ball, coef)
         return training.model(coef, sample.intercept(coef), threat)
 
     def _check_parameters(self) -> None:
@@ -104,15 +105,15 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
         if isinstance(self.first_stage, type) or not hasattr(self.first_stage, "fit"):
             check_choice("first_stage, unless an estimator,", self.first_stage, FIRST_STAGES)
 
-    def _covariance_choice(self, threat: Threat) -> str | Covariance:
+    def _covariance_choice(self, ball: Ball) -> str | Covariance:
         choice: str | Covariance
         if isinstance(self.covariance, str) or self.covariance is None:
             choice = check_choice("covariance, unless a matrix,", self.covariance, COVARIANCES)
         else:
-            choice = Covariance.known(self.covariance, len(threat.radius), "covariance")
+            choice = Covariance.known(self.covariance, len(ball.radius), "covariance")
         if self.solver != "threshold":
             return choice
-        if threat.norm.order != math.inf:
+        if ball.norm.order != math.inf:
             raise InputError(
                 'solver="threshold" is for norm="linf" alone. Use solver="path", which takes any.'
             )
@@ -126,9 +127,9 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
         return choice
 
 
-def _note_if_worse_than_a_constant(sample: Sample, threat: Threat, coef: Floats) -> None:
+def _note_if_worse_than_a_constant(sample: Sample, ball: Ball, coef: Floats) -> None:
     """Weights that cancel on collinear columns look vital to a covariance that hides that."""
-    least_worst_case = sample.mean_square(coef) + threat.max_shift(coef) ** 2
+    least_worst_case = sample.mean_square(coef) + ball.max_shift(coef) ** 2
     if least_worst_case > 2 * sample.centred.y_spread**2 > 0:
         note(
             "Under attack, this fit does far worse on its own rows than a constant. Its covariance "

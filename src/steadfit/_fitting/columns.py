@@ -9,14 +9,7 @@ import numpy as np
 from steadfit._data.columns import Unused
 from steadfit._data.encoding import Encoding
 from steadfit._names import locate, suggestion
-from steadfit._types import Integers
 from steadfit.exceptions import InputError
-
-
-def sources(encoding: Encoding) -> Integers:
-    """For each encoded column, the position of the input column that it comes from."""
-    widths = [len(column.features) for column in encoding.columns]
-    return np.repeat(np.arange(encoding.n_inputs), widths or 1)
 
 
 def positions(argument: str, keys: Iterable[Any], encoding: Encoding) -> list[int]:
@@ -59,9 +52,9 @@ def check_numeric(
 def curved_columns(curves: Any, encoding: Encoding) -> tuple[int, ...]:
     """The encoded columns that the argument `curves` lets bend."""
     if isinstance(curves, bool | np.bool_):
-        return tuple(np.flatnonzero(encoding.continuous & curves).tolist())
+        return tuple(encoding.starts[encoding.continuous & curves].tolist())
     if isinstance(curves, str | Mapping) or not isinstance(curves, Iterable):
         raise InputError(f"curves must be True, False or a list of columns, not {curves!r}.")
     for key, position, _ in (named := list(by_column("curves", dict.fromkeys(curves), encoding))):
         check_numeric(key, position, encoding, "it cannot have a curve")
-    return tuple(np.flatnonzero(np.isin(sources(encoding), [at for _, at, _ in named])).tolist())
+    return tuple(encoding.starts[np.isin(encoding.used, [at for _, at, _ in named])].tolist())

@@ -25,11 +25,11 @@ def cross_validated(training: Training, threat: Threat, fit: FitAlong) -> Threat
     losses: list[float] = []
     for stage, multiples in enumerate(MULTIPLES):
         _progress.report("choosing the radius", stage / len(MULTIPLES))
-        threats = [threat.with_radius(multiple * threat.radius) for multiple in multiples]
+        threats = [threat.scaled(multiple) for multiple in multiples]
         losses += _held_out_losses(training, threats, fit).tolist()
         if np.argmin(losses) < len(losses) - PATIENCE and min(losses) < losses[0]:
             break
-    return threat.with_radius(MULTIPLES.flat[np.argmin(losses)] * threat.radius)
+    return threat.scaled(MULTIPLES.flat[np.argmin(losses)])
 
 
 def _held_out_losses(training: Training, threats: Sequence[Threat], fit: FitAlong) -> Floats:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from steadfit._data.columns import Date, Number
+from steadfit._data.columns import Date
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import as_inputs, take_rows
 from steadfit._data.pieces import Pieces
@@ -36,7 +36,7 @@ def check_training(training: "Training", threat: Threat) -> None:
         rows = training.rows.collect(lambda batch: batch.take(batch.index % step == 0))
         return rows.X[:, encoding.starts]
 
-    _check(threat, encoding, training.limits, sample)
+    _check(threat, encoding, training.fill[encoding.starts], training.limits, sample)
 
 
 def check_rows(model: Model, pieces: Pieces, threat: Threat) -> None:
@@ -46,48 +46,48 @@ def check_rows(model: Model, pieces: Pieces, threat: Threat) -> None:
             n_rows = inputs.shape[0]
             return model.read(take_rows(inputs, np.arange(n_rows) % (n_rows // ROWS + 1) == 0))
 
-    ignored = ~model.coef.any(axis=0) & (model.influence == 0)
-    _check(threat, model.encoding, None, sample, ignored)
+    ignored = model.importances == 0
+    ignored[model.lines.inputs] = ~model.lines.weights.any(axis=0)
+    _check(threat, model.encoding, None, None, sample, ignored)
 
 
 def _check(
     threat: Threat,
     encoding: Encoding,
+    fill: Floats | None,
     limits: Floats | None,
     sample: Callable[[], Matrix],
     ignored: Mask | None = None,
 ) -> None:
-    """`sample` gives about `ROWS` rows of cells, filled and perhaps clipped to `limits`.
+    """`sample` gives about `ROWS` rows of cells, perhaps filled, and clipped to `limits`.
 
-    `ignored` marks the encoded columns that a fitted model does not use.
+    `ignored` marks the inputs that a fitted model does not use.
     """
-    starts = encoding.starts
-    numeric = encoding.continuous[starts]
-    moved = threat.sets.moves[starts] & numeric
-    unnamed = numeric & ~moved & ~np.isin(starts, threat.exact)
+    numeric = encoding.continuous
+    moved = threat.moves & numeric
+    unnamed = numeric & ~moved & ~np.isin(np.arange(len(numeric)), threat.exact)
     if ignored is not None:
-        unnamed &= ~ignored[starts]
+        unnamed &= ~ignored
     if threat.chosen or not moved.any() or not unnamed.any():
         return
     places = _nearest(moved, unnamed, numeric)
     cells = sample()[:, places]
     cells = np.array(cells.toarray() if sparse.issparse(cells) else cells, np.float64)
-    if encoding.fill is not None:
-        cells[cells == np.where(encoding.fill, encoding.fill, np.nan)[starts[places]]] = np.nan
+    if fill is not None:
+        cells[cells == np.where(fill, fill, np.nan)[places]] = np.nan
     if limits is not None:
-        low, high = limits[:, starts[places]]
+        low, high = limits[:, places]
         cells[(cells <= low) | (cells >= high)] = np.nan
     if not len(cells):
         return
     moved, unnamed, rows = moved[places], unnamed[places], Sample(cells)
-    used = [column for column, _ in encoding.spans()] or list(map(Number, encoding.features))
     for formula in rows.formulas(np.flatnonzero(unnamed), np.flatnonzero(moved)):
         derived, sources = rows.derived(formula), list(formula.sources)
         if unnamed[derived] and derived != formula.result:
             continue  # it has a formula of its own, which reads better
         # Naming the derived column settles a formula. If it is the moved one, so does any other.
         if derived == formula.result or len(sources) == 1 or _alone(moved, unnamed, sources):
-            column, *others = (used[places[at]] for at in (formula.result, *sources))
+            column, *others = (encoding.inputs[places[at]] for at in (formula.result, *sources))
             text = formula.form.text.format(*(repr(other.name) for other in others))
             key = repr(column.name) if encoding.columns else places[formula.result]
             size = "in days" if isinstance(column, Date) else "of its own"

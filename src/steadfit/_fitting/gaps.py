@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from steadfit._data.gaps import filled_in
 from steadfit._rows import Batch, Dataset
 from steadfit._types import Floats
 
@@ -43,11 +44,4 @@ def without_gaps(rows: Dataset[Batch], columns: list[int]) -> Dataset[Batch]:
     means = np.full(rows.n_columns, np.nan)
     means[columns] = sums / np.maximum(counts, 1)
 
-    def fill(batch: Batch) -> Batch:
-        if not sparse.issparse(batch.X):
-            return replace(batch, X=np.where(np.isnan(batch.X), means, batch.X))
-        X = batch.X.copy()
-        X.data = np.where(np.isnan(X.data), means[X.indices], X.data)
-        return replace(batch, X=X)
-
-    return rows.derive(fill)
+    return rows.derive(lambda batch: replace(batch, X=filled_in(batch.X, means)))

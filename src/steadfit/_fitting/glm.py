@@ -18,7 +18,7 @@ from steadfit._model.model import Model
 from steadfit._names import listed
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.private.glm import GlmFit, solve_glm
-from steadfit._threat import LinfNorm, Threat
+from steadfit._threat import Threat
 from steadfit._types import Floats, Mask
 from steadfit.exceptions import InputError
 from steadfit.privacy.domain import Domain
@@ -115,27 +115,21 @@ def fit_glm(
             typical[span] = shares / shares.sum()
     estimates = _settled(facts, fit, typical)
     coef[facts.fitted] = estimates[1:]
-    if encoding.columns:
-        fill = np.where(np.isnan(facts.stated_fill), typical, facts.stated_fill)
-        encoding = replace(encoding, fill=fill)
+    fill = np.where(np.isnan(facts.stated_fill), typical, facts.stated_fill)
     inference = Inference(
         errors=_optional(fit.errors),
         sampling_errors=_optional(fit.sampling_errors),
-        references=tuple(np.flatnonzero(~facts.fitted).tolist()),
         exposure_bounds=facts.exposure_bounds,
     )
-    model = Model(
-        facts.outcomes.loss,
-        encoding,
+    model = facts.model(
         coef[None],
         estimates[:1],
-        Threat(np.zeros(encoding.width), LinfNorm()),
-        facts.outcomes.classes,
-        facts.target_name,
-        np.array([domain.low, domain.high]),
-        exposure=facts.exposure,
-        inference=inference,
+        replace(Threat.none(len(encoding.starts)), limits=facts.limits),
+        fill=fill if encoding.columns else domain.fill,
+        clip=np.array([domain.low, domain.high]),
+        references=np.flatnonzero(~facts.fitted).tolist(),
     )
+    model = replace(model, exposure=facts.exposure, inference=inference)
     return model, {"notes": _remarks(facts, fit, model, typical)}
 
 

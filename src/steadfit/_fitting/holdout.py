@@ -53,7 +53,7 @@ def with_holdout(
 
 
 def _losses(model: Model, domain: Domain, most_error: float, batch: Batch) -> Floats:
-    scores, ones = _scores(model, model.cells_of(batch.X)), np.ones(len(batch))
+    scores, ones = _scores(model, model.encoding.without_indicators(batch.X)), np.ones(len(batch))
     if domain.target_bounds is not None:
         low, high = domain.target_bounds
         room = np.minimum(batch.y - low, high - batch.y).clip(0)
@@ -74,9 +74,7 @@ def _scores(model: Model, cells: Matrix) -> Floats:
     for at in np.flatnonzero(lines.weights.any(axis=0)):
         line = lines.only(np.array([at]))
         own = line.own(cells)
-        scores += (
-            np.where(np.isfinite(own), own, line.fill).clip(line.low, line.high) * line.weights.T
-        )
+        scores += line.clipped(np.where(np.isfinite(own), own, line.fill)) * line.weights.T
     for term in others:
         scores += term.score(cells)
     return scores

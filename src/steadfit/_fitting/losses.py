@@ -1,6 +1,7 @@
 """The losses of many models in one pass over the rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,12 @@ def total_losses(rows: Dataset[Batch], models: Sequence[Model]) -> tuple[Floats,
 
     With more than two classes, each rival gets its own worst attack, which gives an upper bound.
     """
-    if any(model.splines or not model.threat.is_ball for model in models):
+    if any(model.curves or not model.threat.is_ball for model in models):
         sums = rows.sum(lambda batch: np.array([_losses(model, batch) for model in models]))
         return sums[:, 0], sums[:, 1]
     # Every row has the same shift, so all models are scored by one product.
     loss, shifts = models[0].loss, np.array([_shifts(model) for model in models])
-    stacked = np.concatenate([model.coef for model in models]).T
+    stacked = np.concatenate([model.coefficients for model in models]).T
     intercepts = np.array([model.intercept for model in models])
 
     def measure(block: Batch) -> tuple[Floats, Floats]:
@@ -56,5 +57,6 @@ def _losses(model: Model, batch: Batch) -> tuple[Any, Any]:
 
 def _shifts(model: Model) -> float | list[list[float]]:
     """The most that the score can move or, with several, that each can gain on each other."""
-    shift, coef = model.threat.max_shift, model.coef
+    ball = replace(model.threat, indicator_radii={}).ball(model.encoding.places)
+    shift, coef = ball.max_shift, model.coefficients
     return shift(coef[0]) if len(coef) == 1 else [[shift(a - b) for a in coef] for b in coef]

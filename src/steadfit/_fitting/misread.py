@@ -17,12 +17,14 @@ from steadfit.exceptions import InputError
 
 
 def refuse_undeclared_codes(
-    rows: Dataset[Batch], encoding: Encoding, target: Target, limits: Floats | None
+    rows: Dataset[Batch], encoding: Encoding, target: Target, limits: Floats
 ) -> None:
     """The `rows` must not be clipped yet, which would turn a code into a limit."""
     names = [*encoding.features, target.name or ""]
     in_doubt = np.array([encoding.missing_codes.get(name) != () for name in names])
-    for at, codes in suspected_codes(rows, in_doubt & [*encoding.continuous, True]).items():
+    for at, codes in suspected_codes(
+        rows, in_doubt & [*encoding.continuous[encoding.places], True]
+    ).items():
         is_input, written = at < encoding.width, [f"{code:.10g}" for code in codes]
         if encoding.columns:
             title = f"Column {names[at]!r}" if is_input else target.title
@@ -30,7 +32,7 @@ def refuse_undeclared_codes(
             entry = f"missing_codes = [{', '.join(written)}]"
             if_code = f"pass {flags}, or give the column {entry} in a schema"
             if_real = "give it missing_codes = [] there, or "
-        elif is_input and limits is not None and -np.inf < limits[0, at] <= codes[0]:
+        elif is_input and -np.inf < limits[0, at] <= codes[0]:
             continue  # an array has no schema, so its bounds say what is real
         else:
             title = f"Column {at} of X" if is_input else target.title

@@ -30,8 +30,9 @@ NULL = 1e-11
 
 def refuse_unbounded(training: Training, model: Model, fit_intercept: bool, tol: float) -> None:
     """Only the exact straight columns are tried: a radius or a curve's ridge holds the others."""
-    loss, exact = model.loss, ~model.training_threat.sets.moves & (training.moments.scale > 0)
-    exact[list(training.encoding.curved)] = False
+    loss, threat, places = model.loss, model.threat, training.encoding.places
+    exact = ~threat.moves[places] & (threat.ball(places).radius == 0) & (training.moments.scale > 0)
+    exact[list(training.curved)] = False
     if not 0 < exact.sum() <= MOST_COLUMNS:
         return
     slight = float(np.clip(10 * tol * training.rows.n_rows, 1e-3, 0.5))

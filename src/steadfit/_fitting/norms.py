@@ -1,11 +1,11 @@
-"""From the argument `norm` to a ball on the encoded columns."""
+"""The argument `norm`, for a table's inputs."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from steadfit._data.encoding import Encoding
-from steadfit._fitting.columns import sources
 from steadfit._names import locate
 from steadfit._threat import L2Norm, Threat, lp_norm
 from steadfit._threat.arguments import NORM_CHOICES, parse_matrix, parse_order
@@ -13,17 +13,17 @@ from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
 
-def with_norm(radius: Floats, norm: Any, encoding: Encoding) -> Threat:
+def with_norm(threat: Threat, norm: Any, encoding: Encoding) -> Threat:
     if isinstance(norm, str) or np.ndim(norm) == 0:
-        return Threat(radius, lp_norm(parse_order(norm)))
-    return Threat(radius, L2Norm(), _resolve_matrix(norm, encoding))
+        return replace(threat, norm=lp_norm(parse_order(norm)), matrix=None)
+    return replace(threat, norm=L2Norm(), matrix=_resolve_matrix(norm, encoding))
 
 
 def _resolve_matrix(norm: Any, encoding: Encoding) -> Floats:
-    """The Mahalanobis matrix on the encoded columns; categories get the identity."""
+    """The Mahalanobis matrix on the inputs; categories get the identity."""
     given = parse_matrix(norm)
     movable = np.flatnonzero(encoding.continuous)
-    picks = {len(movable): np.arange(len(movable)), encoding.n_inputs: sources(encoding)[movable]}
+    picks = {len(movable): np.arange(len(movable)), encoding.n_inputs: encoding.used[movable]}
     if (order := _order_by_label(norm, encoding)) is not None:
         picks = {len(given): order}
     if given.shape not in [(size, size) for size in picks]:
@@ -31,7 +31,7 @@ def _resolve_matrix(norm: Any, encoding: Encoding) -> Floats:
             f"The norm matrix has shape {given.shape}; it needs one row and one column for each "
             f"of the {len(movable)} numeric columns. {NORM_CHOICES}"
         )
-    matrix, pick = np.eye(encoding.width), picks[len(given)]
+    matrix, pick = np.eye(len(encoding.used)), picks[len(given)]
     matrix[np.ix_(movable, movable)] = given[np.ix_(pick, pick)]
     return matrix
 

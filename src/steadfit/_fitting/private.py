@@ -41,18 +41,8 @@ class PrivatePlan:
         np.copyto(fill, fit.means, where=np.isnan(curator.domain.fill) & ~np.isnan(fit.means))
         for levels in facts.domain.factors:
             fill[levels] = fit.centre_factor(levels)
-        model = Model(
-            facts.domain.loss,
-            replace(facts.encoding, fill=fill),
-            fit.coef,
-            fit.intercept,
-            self.threat,
-            facts.outcomes.classes,
-            facts.target_name,
-            np.array([fit.low, fit.high]),
-            splines=fit.splines,
-            **decision,
-        )
+        arrays = {"curves": fit.curves, "fill": fill, "clip": np.array([fit.low, fit.high])}
+        model = replace(facts.model(fit.coef, fit.intercept, self.threat, **arrays), **decision)
         return model, {"notes": fit.notes}
 
     @property

@@ -20,14 +20,15 @@ from steadfit._data.pieces import Piece
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import LARGEST_BOUND, ColumnFacts, Schema, stated_codes
 from steadfit._data.target import Target
-from steadfit._fitting.columns import by_column
+from steadfit._fitting.limits import parse_ends, resolve_limits, schema_limits
 from steadfit._fitting.persons import person_keys, unit_name
-from steadfit._losses import Loss, Squared
+from steadfit._losses import Loss
 from steadfit._model.checks import check_model
-from steadfit._model.disclosure import Disclosure
 from steadfit._model.model import Model
+from steadfit._model.privacy import Disclosure
 from steadfit._names import listed, locate, suggestion
 from steadfit._rows import Batch
+from steadfit._terms import terms_of
 from steadfit._threat import Threat
 from steadfit._types import Floats, Matrix
 from steadfit.exceptions import InputError
@@ -63,6 +64,7 @@ class Outcomes(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class PublicFacts:
     encoding: Encoding
+    limits: Floats  # of each input
     domain: Domain
     outcomes: Outcomes
     target_name: str | None
@@ -81,49 +83,60 @@ class PublicFacts:
         inputs = as_inputs(first.X, PRIVATE)
         target = Target.of(first.y, inputs.shape[0], policy=PRIVATE)
         if schema is None:
-            name, (encoding, low, high) = target.name, _from_bounds(bounds, inputs)
+            name, (encoding, limits) = target.name, _from_bounds(bounds, inputs)
         else:
-            name, (encoding, low, high) = _from_schema(schema, inputs, target.name)
-            codes = stated_codes(schema, list(schema.columns))
-            encoding = replace(encoding, missing_codes=codes)
+            name, encoding = _from_schema(schema, inputs, target.name)
+            limits = schema_limits(schema, encoding)
         outcomes = outcomes_of(schema.columns.get(name or "") if schema else None)
         outcomes.check_type_of(target)
-        assert encoding.fill is not None
-        factors = tuple(span for column, span in encoding.spans() if isinstance(column, Text))
-        indicator = ~encoding.continuous
-        domain = Domain(
-            low, high, encoding.fill, indicator, outcomes.bounds, outcomes.loss, factors
-        )
-        return cls(encoding, domain, outcomes, name, unit_name(first.group, schema), schema)
+        domain = _domain(encoding, limits, schema, outcomes)
+        return cls(encoding, limits, domain, outcomes, name, unit_name(first.group, schema), schema)
 
     def encode(self, piece: Piece) -> Batch:
         """Every row, unchecked: what is wrong with a cell is the curator's business."""
-        X = self.encoding.encode_with_gaps(as_inputs(piece.X, PRIVATE))
+        cells = self.encoding.cells(as_inputs(piece.X, PRIVATE), PRIVATE)
+        X = self.encoding.with_indicators(cells, self.domain.fill)
         n_rows = X.shape[0]
         codes = self.encoding.missing_codes.get(self.target_name or "", ())
         y = self.outcomes.encode(Target.of(piece.y, n_rows, policy=PRIVATE).without(codes))
         person = None if self.unit is None else person_keys(self.unit, piece)
         return Batch(X, y, np.ones(n_rows), np.arange(n_rows), person)
 
+    def model(self, coef: Floats, intercept: Floats, threat: Threat, **arrays: Any) -> Model:
+        """`arrays` are those of `terms_of`."""
+        terms, outcomes = terms_of(self.encoding, coef, **arrays), self.outcomes
+        fields = terms, intercept, threat, outcomes.classes, self.target_name
+        return Model(outcomes.loss, self.encoding, *fields)
+
     def check_storable(self, threat: Threat) -> None:
         """Refuse a threat with which the model, once paid for, could not be saved."""
-        zeros = np.zeros((1, self.encoding.width))
         try:
-            check_model(Model(Squared(), self.encoding, zeros, np.zeros(1), threat), None)
+            check_model(self.model(np.zeros((1, self.encoding.width)), np.zeros(1), threat), None)
         except ValueError as error:
             raise InputError(
                 f'The model could not be saved: {error}. For a radius without limit, write "any".'
             ) from None
 
     def disclosure(self, **fields: Any) -> Disclosure:
-        ends = np.array([self.domain.low, self.domain.high])
-        low, high = map(tuple, ends[:, : None if np.ptp(ends, axis=1).any() else 1].tolist())
-        bounds = self.outcomes.bounds
-        return Disclosure(unit=self.unit, low=low, high=high, target_bounds=bounds, **fields)
+        return Disclosure(unit=self.unit, target_bounds=self.outcomes.bounds, **fields)
 
 
-# An encoding, with the low and the high bound of each encoded column.
-_Bounded = tuple[Encoding, Floats, Floats]
+def _domain(
+    encoding: Encoding, limits: Floats, schema: Schema | None, outcomes: Outcomes
+) -> Domain:
+    """Unless the schema says otherwise, a gap is the middle of the bounds, or no level."""
+    places, indicator = encoding.places, ~encoding.continuous[encoding.places]
+    low, high = np.where(indicator, np.c_[[0.0, 1.0]], limits[:, places])
+    fill = np.where(encoding.is_text[places], 0.0, (low + high) / 2)
+    for column, span in encoding.spans() if schema else ():
+        if (
+            schema
+            and column.continuous
+            and (missing := schema.columns[column.name].missing) is not None
+        ):
+            fill[span] = missing
+    factors = tuple(span for column, span in encoding.spans() if isinstance(column, Text))
+    return Domain(low, high, fill, indicator, outcomes.bounds, outcomes.loss, factors)
 
 
 def read_schema(schema: Any) -> Schema | None:
@@ -134,29 +147,18 @@ def read_schema(schema: Any) -> Schema | None:
     raise InputError("schema must be a Schema or the path of a TOML file: see Schema.read.")
 
 
-def check_bounds(name: str, bounds: Any) -> tuple[Floats, Floats]:
-    if isinstance(bounds, list) and all(_is_pair(item) for item in bounds):
-        # With two columns, nothing else would tell this from (low, high).
-        raise InputError(
-            f"{name} must be a tuple (low, high), not a list of pairs. For columns from 0 to 1 "
-            "and from 18 to 90, pass ([0, 18], [1, 90])."
-        )
-    try:
-        is_dict = name == "bounds" and isinstance(bounds, Mapping)
-        ends = zip(*bounds.values(), strict=True) if is_dict else bounds
-        low, high = np.broadcast_arrays(*(np.asarray(end, dtype=np.float64) for end in ends))
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{name} must be a pair (low, high), each a number or one number per column."
-        ) from None
-    if not (np.abs([low, high]) <= LARGEST_BOUND).all():
+def check_bounds(bounds: Any) -> None:
+    """As far as that can be done without the table."""
+    if not isinstance(bounds, Mapping | list):
+        _check_finite("bounds", parse_ends("bounds", bounds))
+
+
+def _check_finite(name: str, ends: Floats) -> None:
+    if not (np.abs(ends) <= LARGEST_BOUND).all():
         raise InputError(
             f"{name} must be finite and at most {LARGEST_BOUND:g} in size. "
             "State the range that real values lie in; others are clipped to it."
         )
-    if (low > high).any():
-        raise InputError(f"{name} are reversed: low is above high. Pass (low, high).")
-    return low, high
 
 
 def stated_range(what: str, given: Any, entry: ColumnFacts | None) -> tuple[float, float]:
@@ -168,14 +170,9 @@ def stated_range(what: str, given: Any, entry: ColumnFacts | None) -> tuple[floa
             f"A private regression needs bounds on its {what}: pass {what}_bounds=(low, high), "
             f"or give the {what} a min and a max in the schema. {NOT_FROM_THE_DATA}"
         )
-    low, high = check_bounds(f"{what}_bounds", given)
-    if low.size != 1:
-        raise InputError(f"{what}_bounds must be two numbers, (low, high).")
+    low, high = ends = parse_ends(f"{what}_bounds", given, [what], "Give two numbers, (low, high).")
+    _check_finite(f"{what}_bounds", ends)
     return low.item(), high.item()
-
-
-def _is_pair(item: Any) -> bool:
-    return isinstance(item, tuple | list) and len(item) == 2
 
 
 def check_classes(classes: Any) -> NDArray[Any]:
@@ -194,38 +191,24 @@ def check_classes(classes: Any) -> NDArray[Any]:
     return ordered
 
 
-def _from_bounds(bounds: Any, inputs: Frame | Matrix) -> _Bounded:
-    width = inputs.shape[1]
+def _from_bounds(bounds: Any, inputs: Frame | Matrix) -> tuple[Encoding, Floats]:
     columns = _numeric_columns(inputs) if isinstance(inputs, Frame) else []
-    if isinstance(bounds, Mapping):
-        bounds = _for_every_column(bounds, Encoding(width, tuple(columns)))
-    elif isinstance(inputs, Frame):
-        bounds = tuple(_in_order(end, inputs.names) for end in bounds)
-    low, high = check_bounds("bounds", bounds)
-    if low.shape not in ((), (width,)):
-        raise InputError(
-            f"bounds have shape {low.shape}, but X has {width} columns. "
-            "Give low and high as one number each, or one per column."
-        )
-    low, high = np.full(width, low), np.full(width, high)
+    encoding = Encoding(inputs.shape[1], tuple(columns), PRIVATE)
+    known = np.where(encoding.continuous, np.nan, np.c_[[0.0, 1.0]])
+    low, high = limits = resolve_limits(bounds, encoding, known)
+    if lacking := [encoding.inputs[place].name for place in np.flatnonzero(np.isnan(low))]:
+        raise InputError(f"A private fit needs bounds for {listed(lacking)}. {NOT_FROM_THE_DATA}")
+    _check_finite("bounds", limits)
     columns = [
         Number(column.name, (float(low[at]), float(high[at]))) if column.continuous else column
         for at, column in enumerate(columns)
     ]
-    encoding = Encoding(width, tuple(columns), (low + high) / 2, policy=PRIVATE)
-    return encoding, low, high
-
-
-def _for_every_column(bounds: Mapping[Any, Any], encoding: Encoding) -> dict[int, Any]:
-    pairs = {position: pair for _, position, pair in by_column("bounds", bounds, encoding)}
-    if lacking := [name for at, name in enumerate(encoding.features) if at not in pairs]:
-        raise InputError(f"A private fit needs bounds for {listed(lacking)}. {NOT_FROM_THE_DATA}")
-    return dict(sorted(pairs.items()))
+    return replace(encoding, columns=tuple(columns)), limits
 
 
 def _from_schema(
     schema: Schema, inputs: Frame | Matrix, target_name: str | None
-) -> tuple[str | None, _Bounded]:
+) -> tuple[str | None, Encoding]:
     if not isinstance(inputs, Frame):
         raise InputError("A schema names its columns, so X must be a data frame. Or pass bounds.")
     entries = {name: facts for name, facts in schema.columns.items() if name != schema.unit}
@@ -239,18 +222,8 @@ def _from_schema(
             f"A private fit needs them. {NOT_FROM_THE_DATA}"
         )
     columns = [facts.column(name) for name, facts in entries.items()]
-    low, high, fill = np.hstack([_ranges(facts) for facts in entries.values()])
-    return target_name, (Encoding.of(columns, fill, policy=PRIVATE), low, high)
-
-
-def _ranges(facts: ColumnFacts) -> Floats:
-    """Three rows, with one entry per encoded column: low, high, and what a gap stands for."""
-    if facts.categories:
-        return np.outer([0.0, 1.0, 0.0], np.ones(len(facts.categories)))
-    assert facts.min is not None
-    assert facts.max is not None
-    fill = (facts.min + facts.max) / 2 if facts.missing is None else facts.missing
-    return np.array([[facts.min], [facts.max], [fill]], dtype=np.float64)
+    codes = stated_codes(schema, list(schema.columns))
+    return target_name, replace(Encoding.of(columns, PRIVATE), missing_codes=codes)
 
 
 def _find_target(names: list[str], frame: Frame, given: str | None) -> str | None:
@@ -279,9 +252,3 @@ def _numeric_columns(frame: Frame) -> list[Column]:
             f"Pass a schema that lists its categories. {NOT_FROM_THE_DATA}"
         )
     return [Boolean(name) if kind.is_boolean() else Number(name) for name, kind in kinds.items()]
-
-
-def _in_order(end: Any, names: list[str]) -> Any:
-    """One end of the bounds, put in the columns' order if it is labelled with their names."""
-    labelled = {str(key): value for key, value in end.items()} if hasattr(end, "items") else {}
-    return [labelled[name] for name in names] if labelled.keys() >= set(names) else end

@@ -4,7 +4,6 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from steadfit._certify.tables import on_labelled_rows
-from steadfit._data.columns import Text
 from steadfit._data.pieces import Pieces
 from steadfit._model.model import Model
 from steadfit._types import Floats
@@ -23,18 +22,6 @@ def score(model: Model, pieces: Pieces) -> float:
 
 def importances(model: Model) -> Floats:
     """How much each input column sways the scores: 0 if it was left out."""
-    encoding, influence = model.encoding, model.influence
-    if not encoding.columns:
-        return influence
-    sways = {}
-    for column, span in encoding.spans():
-        if isinstance(column, Text) and encoding.fill is not None:
-            # Only the differences between categories count, not what they have in common.
-            effects, shares = model.coef[:, span], encoding.fill[span]
-            spread = np.sqrt((effects - (effects @ shares)[:, None]) ** 2 @ shares)
-            sways[column.name] = (
-                spread if model.privacy is None else np.ptp(effects, axis=1)
-            ).max()
-        else:
-            sways[column.name] = influence[span.start]
-    return np.array([sways.get(column.name, 0.0) for column in encoding.columns])
+    sways = np.zeros(model.encoding.n_inputs)
+    sways[model.encoding.used] = model.importances
+    return sways

@@ -4,11 +4,10 @@ from dataclasses import replace
 from inspect import signature
 from typing import Any
 
-import msgspec
-
 from steadfit._model.file import ModelFile
+from steadfit._model.migration import as_model_file
 from steadfit._model.model import Model
-from steadfit._pickles import as_model_file, plain
+from steadfit._pickles import file_fields, plain
 from steadfit.exceptions import InputError
 
 VERSION = 2  # release 0.1.0 pickled its internal objects, without a version
@@ -34,9 +33,9 @@ def unpack(state: dict[str, Any], kind: type) -> tuple[dict[str, Any], Model | N
             attributes.setdefault(name, parameter.default)
     if stored is None:
         return attributes, None
-    content = msgspec.convert(stored if version else as_model_file(stored), ModelFile)
+    fields = dict(stored) if version else file_fields(stored)
     if isinstance(radius := attributes.get("radius"), str):  # an older model tells its threat so
-        content.parameters = {"radius": radius, "schema": attributes.get("schema") is not None}
-    model = content.model()
+        fields["parameters"] = {"radius": radius, "schema": attributes.get("schema") is not None}
+    model = as_model_file(fields).model()
     # A file has no type for the classes, such as int8 or object.
     return attributes, replace(model, classes=attributes.get("classes_", model.classes))

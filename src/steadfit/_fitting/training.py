@@ -1,8 +1,8 @@
 """From a user's X, y and weights to the rows of a fit that is not private."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from steadfit._data.digest import Digest
 from steadfit._data.encoding import Encoding
+from steadfit._data.gaps import checked, filled_in
 from steadfit._data.grammar.codes import CodesByColumn
 from steadfit._data.inference import learn_encoding, refuse_undeclared
 from steadfit._data.inputs import Frame, as_inputs, take_rows
@@ -37,7 +38,8 @@ from steadfit._notes import collecting
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.interval.knots import bendable
 from steadfit._solvers.solution import Problem
-from steadfit._threat import Threat
+from steadfit._terms import Curve, terms_of
+from steadfit._threat import Threat, no_limits
 from steadfit._types import Floats, Mask, Matrix
 from steadfit.exceptions import InputError
 
@@ -46,7 +48,7 @@ LARGEST_TARGET = 1e150
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Encoded rows, finite but for the empty cells of `encoding.curved`.
+    """Encoded rows, finite but for the empty cells of the `curved` columns.
 
     In classification, their y is an index into `classes`.
     """
@@ -57,7 +59,9 @@ class Training:
     encoding: Encoding
     target: str | None
     classes: NDArray[Any] | None
-    limits: Floats | None  # (2, encoded columns), which the rows are clipped to
+    limits: Floats  # of each input, which the rows are clipped to
+    fill: Floats  # what a gap stands for in each encoded column; NaN if it is refused
+    curved: tuple[int, ...]  # the encoded columns that bend
     schema: Schema | None
     exposure: str | None  # the name of its column
     grouped: bool
@@ -77,7 +81,7 @@ class Training:
         first = pieces.first()
         inputs, classify = as_inputs(first.X), loss is None
         target = Target.of(first.y, inputs.shape[0])
-        encoding, classes = Encoding(inputs.shape[1]), None
+        encoding, fill, classes = Encoding(inputs.shape[1]), np.full(inputs.shape[1], np.nan), None
         if schema and not isinstance(inputs, Frame):
             raise InputError(
                 "A schema names its columns, so X must be a data frame. Or pass bounds."
@@ -85,7 +89,7 @@ class Training:
         codes = stated_codes(schema, inputs.names, target.name or "") if schema else {}
         if classify or isinstance(inputs, Frame):
             digest, distinct = _survey(pieces, classify, target, schema, codes)
-            encoding = learn_encoding(digest, schema) if digest else encoding
+            encoding, fill = learn_encoding(digest, schema) if digest else (encoding, fill)
             classes = distinct.learn_classes() if classify else None
         if classes is not None:
             refuse_coded_classes(classes, target, codes)
@@ -96,20 +100,24 @@ class Training:
         loss = loss or loss_for(classes)
         limits = resolve_limits(bounds, encoding, schema_limits(schema, encoding))
 
-        stated = _stated_fills(schema, encoding)
+        encoder, stated = (
+            Encoder(encoding, loss, classes, limits, fill),
+            _stated_fills(schema, encoding),
+        )
 
-        def read(encoding: Encoding) -> Dataset[Batch]:
-            encoding = replace(encoding, curved=tuple(sorted({*encoding.curved} - {*stated})))
-            rows = pieces.rows(partial(_encode, encoding, loss, classes, limits), encoding.width)
+        def read(curved: tuple[int, ...], limits: Floats = limits) -> Dataset[Batch]:
+            encode = replace(encoder, limits=limits, weighed=frozenset(curved) - stated)
+            rows = pieces.rows(encode, encoding.width)
             if not rows.n_rows:
                 raise _no_rows(target)
             return rows
 
-        rows, encoding = _with_curves(read, encoding, curved_columns(curves, encoding))
+        rows, curved = _with_curves(read, curved_columns(curves, encoding))
+        if curved and not encoding.columns:  # an array may have gaps only under a curve
+            encoding = replace(encoding, complete=complete_extents(rows, list(curved)))
         refuse_own_target(rows, encoding, target.name, classify)
         with collecting():
-            encode = partial(_encode, encoding, loss, classes, None)
-            whole = pieces.rows(encode, encoding.width) if _clips(encoding, limits) else rows
+            whole = read(curved, no_limits(limits.shape[1])) if _clips(encoding, limits) else rows
         refuse_undeclared_codes(whole, encoding, target, limits)
         rows, evidence = (rows, Evidence()) if first.weight is None else as_observations(rows)
         if loss.link_name == "log" and _lacks_an_outcome(rows, loss):
@@ -117,13 +125,23 @@ class Training:
                 f"{target.title} is 0 in every row, so it has no rate to fit. Add rows with a "
                 "target above 0."
             )
-        moments = _moments(rows, encoding)
+        moments = _moments(rows, curved)
         # The moments read every cell anyway, so the search for a bad one is paid only if needed.
         if not np.isfinite(moments.mean + moments.scale).all():
-            rows.sum(lambda block: encoding.fill_gaps(block.X).shape[0])
+            counts_as = replace(encoder, weighed=frozenset(curved)).counts_as
+            rows.sum(
+                lambda block: checked(encoding, block.X[:, encoding.starts], counts_as).shape[0]
+            )
             raise _too_large()
         name = getattr(first.exposure, "name", None)
-        about = limits, schema, name if isinstance(name, str) else None, first.group is not None
+        about = (
+            limits,
+            fill,
+            curved,
+            schema,
+            name if isinstance(name, str) else None,
+            first.group is not None,
+        )
         fields = rows, moments, loss, encoding, target.name, classes, *about
         return cls(*fields, first.exposure is not None, evidence=evidence)
 
@@ -131,35 +149,40 @@ class Training:
         loss, fitted = self.loss, self
         if self.has_exposure and loss.power > 1:
             fitted = self.reweighted(lambda batch: np.asarray(loss.exposure_weight(batch.offset)))
-        options = fit_intercept, tol, self.encoding.curved, fitted.evidence
-        return Problem(fitted.rows, fitted.moments, loss, 0.0, *options)
+        options = fit_intercept, tol, self.curved, fitted.evidence
+        return Problem(fitted.rows, fitted.moments, loss, self.encoding.places, 0.0, *options)
 
-    def model(self, coef: Floats, intercept: Floats | float, threat: Threat, **more: Any) -> Model:
-        fills = _stated_fills(self.schema, self.encoding)
-        for column in fills.keys() & more.get("splines", {}).keys():
-            spline = more["splines"][column]
-            more["splines"][column] = replace(spline, missing=spline(np.array(fills[column])))
+    def model(
+        self, coef: Floats, intercept: Floats | float, threat: Threat, curves: Sequence[Curve] = ()
+    ) -> Model:
+        """From weights on the encoded columns."""
+        stated = _stated_fills(self.schema, self.encoding)
+        terms = terms_of(
+            self.encoding,
+            np.atleast_2d(coef),
+            [c.filled_with(self.fill[c.inputs[0]]) if c.inputs[0] in stated else c for c in curves],
+            fill=self.fill,
+            clip=self.limits[:, self.encoding.places],
+            spread=self.moments.scale,
+        )
         return Model(
             self.loss,
-            replace(self.encoding, curved=()),
-            np.atleast_2d(coef),
+            self.encoding,
+            terms,
             np.atleast_1d(intercept),
-            replace(threat, limits=self.limits) if threat.limits is None else threat,
+            replace(threat, limits=np.where(threat.has_limits, threat.limits, self.limits)),
             self.classes,
             self.target,
-            input_range=self.limits,
-            scale=self.moments.scale,
             exposure=self.exposure,
             has_exposure=self.has_exposure,
             captions=captions_of(self.schema, self.encoding, self.target),
-            **more,
         )
 
     @cached_property
     def straight(self) -> "Training":
         """The same rows for a fit without curves."""
-        rows = without_gaps(self.rows, list(self.encoding.curved))
-        return replace(self, rows=rows, encoding=replace(self.encoding, curved=()))
+        rows = without_gaps(self.rows, list(self.curved))
+        return replace(self, rows=rows, curved=())
 
     @property
     def class_totals(self) -> Floats:
@@ -184,7 +207,7 @@ class Training:
         return replace(self.with_rows(rows), evidence=evidence)
 
     def with_rows(self, rows: Dataset[Batch]) -> "Training":
-        return replace(self, rows=rows, moments=_moments(rows, self.encoding))
+        return replace(self, rows=rows, moments=_moments(rows, self.curved))
 
 
 def _lacks_an_outcome(rows: Dataset[Batch], loss: Loss) -> bool:
@@ -194,40 +217,34 @@ def _lacks_an_outcome(rows: Dataset[Batch], loss: Loss) -> bool:
     return loss.link_name == "log" and not rows.sum(lambda batch: batch.weight @ batch.y)
 
 
-def _moments(rows: Dataset[Batch], encoding: Encoding) -> Moments:
-    return column_moments(without_gaps(rows, list(encoding.curved)))
+def _moments(rows: Dataset[Batch], curved: tuple[int, ...]) -> Moments:
+    return column_moments(without_gaps(rows, list(curved)))
 
 
 def _with_curves(
-    read: Callable[[Encoding], Dataset[Batch]], encoding: Encoding, wanted: tuple[int, ...]
-) -> tuple[Dataset[Batch], Encoding]:
+    read: Callable[[tuple[int, ...]], Dataset[Batch]], wanted: tuple[int, ...]
+) -> tuple[Dataset[Batch], tuple[int, ...]]:
     """A column with too few values to bend stays a line, whose empty cells must be filled."""
-    rows = read(replace(encoding, curved=wanted) if wanted else encoding)
-    if wanted:
-        encoding = replace(encoding, curved=bendable(rows, np.array(wanted)))
-        lines = sorted({*wanted} - {*encoding.curved})
-        if lines and (count_known(rows, lines)[1] < rows.n_rows).any():
-            rows = read(encoding)
-    if encoding.curved and not encoding.columns:  # an array may have gaps only under a curve
-        encoding = replace(encoding, complete=complete_extents(rows, list(encoding.curved)))
-    return rows, encoding
+    rows = read(wanted)
+    curved = bendable(rows, np.array(wanted)) if wanted else ()
+    lines = sorted({*wanted} - {*curved})
+    if lines and (count_known(rows, lines)[1] < rows.n_rows).any():
+        rows = read(curved)
+    return rows, curved
 
 
-def _stated_fills(schema: Schema | None, encoding: Encoding) -> dict[int, float]:
-    """By encoded column, what an empty number stands for by the schema, under a curve too."""
-    if schema is None or encoding.fill is None:
-        return {}
+def _stated_fills(schema: Schema | None, encoding: Encoding) -> set[int]:
+    """The encoded columns whose empty cell has a value by the schema, under a curve too."""
+    if schema is None:
+        return set()
     filled = [name for name, column in schema.columns.items() if column.missing is not None]
-    places = locate(filled, encoding.features)
-    return {at: float(encoding.fill[at]) for at in places if at is not None}
+    return {at for at in locate(filled, encoding.features) if at is not None}
 
 
-def _clips(encoding: Encoding, limits: Floats | None) -> bool:
+def _clips(encoding: Encoding, limits: Floats) -> bool:
     """Whether a limit may have raised a negative cell."""
-    if limits is None:
-        return False
     lowest = [(getattr(column, "extent", None) or (0,))[0] for column, _ in encoding.spans()]
-    return bool((np.minimum(limits[0, encoding.starts], 0) > (lowest or -np.inf)).any())
+    return bool((np.minimum(limits[0], 0) > (lowest or -np.inf)).any())
 
 
 def _usable(piece: Piece, codes: CodesByColumn) -> tuple[Frame | Matrix, Target, Floats, Mask]:
@@ -272,28 +289,45 @@ def _survey(
     return found[0]
 
 
-def _encode(
-    encoding: Encoding,
-    loss: Loss,
-    classes: NDArray[Any] | None,
-    limits: Floats | None,
-    piece: Piece,
-) -> Batch:
-    inputs, target, weight, keep = _usable(piece, encoding.missing_codes)
-    y = target.numbers() if classes is None else target.class_indices(classes)
-    if np.abs(y).max(initial=0) > LARGEST_TARGET:
-        raise _too_large()
-    if classes is None:
-        loss.check_targets(y, np.flatnonzero(keep))
-    X = encoding.encode(inputs) if isinstance(inputs, Frame) else inputs
-    return Batch(
-        X if limits is None else clipped(X, limits, encoding.features),
-        y,
-        weight,
-        np.arange(len(y)),
-        None if piece.group is None else group_keys(piece.group)[keep],
-        offsets_of(loss, piece.exposure, len(keep), keep),
-    )
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """From a piece of the table to a batch."""
+
+    encoding: Encoding
+    loss: Loss
+    classes: NDArray[Any] | None
+    limits: Floats
+    fill: Floats
+    weighed: frozenset[int] = frozenset()  # the encoded columns whose gaps get their own weight
+
+    def counts_as(self, place: int) -> Floats | None:
+        if self.encoding.starts[place] in self.weighed:
+            return None
+        return self.fill[self.encoding.places == place]
+
+    def __call__(self, piece: Piece) -> Batch:
+        encoding, classes = self.encoding, self.classes
+        inputs, target, weight, keep = _usable(piece, encoding.missing_codes)
+        y = target.numbers() if classes is None else target.class_indices(classes)
+        if np.abs(y).max(initial=0) > LARGEST_TARGET:
+            raise _too_large()
+        if classes is None:
+            self.loss.check_targets(y, np.flatnonzero(keep))
+        cells = inputs
+        if isinstance(inputs, Frame):
+            stays = encoding.is_text | np.isin(encoding.starts, list(self.weighed))
+            cells = checked(encoding, encoding.cells(inputs), self.counts_as, inputs)
+            cells = filled_in(cells, np.where(stays, np.nan, self.fill[encoding.starts]))
+        if np.isfinite(self.limits).any():
+            cells = clipped(cells, self.limits, [column.name for column in encoding.inputs])
+        return Batch(
+            encoding.with_indicators(cells, self.fill),
+            y,
+            weight,
+            np.arange(len(y)),
+            None if piece.group is None else group_keys(piece.group)[keep],
+            offsets_of(self.loss, piece.exposure, len(keep), keep),
+        )
 
 
 def _no_rows(target: Target) -> InputError:

@@ -5,6 +5,7 @@ import os
 import msgspec
 
 from steadfit._files import atomic_writer, read_text
+from steadfit._model.migration import as_model_file
 from steadfit._model.stored import FORMAT, VERSION, ModelFile
 from steadfit.exceptions import InputError
 
@@ -49,8 +50,8 @@ def read_model_file(path: str | os.PathLike[str]) -> ModelFile:
             f"reads up to {VERSION}). Upgrade steadfit."
         )
     try:
-        return msgspec.json.decode(raw, type=ModelFile)
-    except (msgspec.DecodeError, RecursionError) as error:
+        return as_model_file(msgspec.json.decode(raw))
+    except (ValueError, RecursionError) as error:
         raise damaged(path, error) from None
 
 

@@ -1,37 +1,31 @@
 """Where the training rows lie along each curve. A private model keeps none of this."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
-from steadfit._design.spline import Spline
+from steadfit._model.model import Model
 from steadfit._rows import Batch, Dataset
+from steadfit._terms.base import columns_of
 from steadfit._types import Floats
 
 BINS = 48
 
 
-class Histogram(NamedTuple):
-    edges: Floats
-    counts: Floats
-
-    @classmethod
-    def over(cls, spline: Spline, counts: Floats) -> "Histogram":
-        """In equal bins from the first knot to the last."""
-        with np.errstate(over="ignore", invalid="ignore"):  # a damaged file is refused later
-            return cls(np.linspace(spline.knots[0], spline.knots[-1], len(counts) + 1), counts)
-
-
-def histograms(rows: Dataset[Batch], splines: Mapping[int, Spline]) -> dict[int, Histogram]:
-    """By encoded column, in one pass."""
-    edges = {at: Histogram.over(s, np.zeros(BINS)).edges for at, s in splines.items()}
+def with_histograms(model: Model, rows: Dataset[Batch]) -> Model:
+    """One pass over the encoded rows."""
+    if not model.curves:
+        return model
+    columns = model.encoding.starts[list(model.curves)]
+    ranges = [tuple(curve.knots[[0, -1]]) for curve in model.curves.values()]
 
     def count(batch: Batch) -> Floats:
-        X = batch.X[:, list(edges)]
-        columns = zip((X.toarray() if sparse.issparse(X) else X).T, edges.values(), strict=True)
-        return np.array([np.histogram(cells, bins)[0] for cells, bins in columns], np.float64)
+        cells = zip(columns_of(batch.X, columns).T, ranges, strict=True)
+        return np.array([np.histogram(some, BINS, ends)[0] for some, ends in cells], np.float64)
 
-    counts = rows.sum(count) if edges else np.empty(0)
-    return {at: Histogram(edges[at], each) for at, each in zip(edges, counts, strict=True)}
+    counted = {
+        curve: replace(curve, counts=counts)
+        for curve, counts in zip(model.curves.values(), rows.sum(count), strict=True)
+        if counts.any()
+    }
+    return replace(model, terms=tuple(counted.get(term, term) for term in model.terms))  # type: ignore[call-overload]

@@ -15,17 +15,14 @@ class Inference(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     errors: tuple[float | None, ...]
     sampling_errors: tuple[float | None, ...]  # about what they would be without privacy
-    references: tuple[int, ...] = ()  # the encoded columns that are held at 0
     exposure_bounds: tuple[float, float] | None = None
 
-    def check(self, width: int) -> None:
-        """Raises ValueError unless it suits a model with so many encoded columns."""
-        size = 1 + width - len(self.references)
+    def check(self, n_coefficients: int) -> None:
+        """Raises ValueError unless it suits a model with so many coefficients."""
+        size = 1 + n_coefficients
         errors = [each for each in self.errors + self.sampling_errors if each is not None]
         if not (
-            len(self.errors) == len(self.sampling_errors) == size
-            and len(set(self.references) & set(range(width))) == len(self.references)
-            and min(errors, default=0) >= 0
+            len(self.errors) == len(self.sampling_errors) == size and min(errors, default=0) >= 0
         ):
             raise ValueError("its field 'inference' is not valid")
 

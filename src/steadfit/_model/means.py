@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadfit._model.model import Model
-from steadfit._model.terms import EPS
+from steadfit._types import EPS
 
 
 def predicts_classes(model: Model) -> bool:

@@ -22,12 +22,15 @@ LEAST_OVERLAP = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    products: Floats  # the Gram matrix of 1, the target and a few columns
+    places: Integers  # a few of the inputs
+    products: Floats  # the Gram matrix of 1, the target and those
     # A count sketch (Charikar, Chen and Farach-Colton, 2002): each row adds ±1 to one counter.
     counters: Floats
 
     @classmethod
-    def of(cls, cells: Floats, y: Floats, n_counters: int, *, distinct: bool = False) -> Self:
+    def of(
+        cls, places: Integers, cells: Floats, y: Floats, n_counters: int, *, distinct: bool = False
+    ) -> Self:
         """With `distinct`, the counters take a repeated row once."""
         table = np.empty((cells.shape[1] + 2, len(y)))
         table[0], table[1], table[2:] = 1, y, cells.T
@@ -35,10 +38,12 @@ class Sums:
         keys = _keys(table[1:])
         keys = np.unique(keys) if distinct else keys
         signs, counter = 1.0 - 2 * (keys >> 31), (keys & 0xFFFFFF) % n_counters
-        return cls(table @ table.T, np.bincount(counter, signs, n_counters).astype(np.float64))
+        return cls(
+            places, table @ table.T, np.bincount(counter, signs, n_counters).astype(np.float64)
+        )
 
     def __add__(self, other: "Sums") -> "Sums":
-        return Sums(self.products + other.products, self.counters + other.counters)
+        return Sums(self.places, self.products + other.products, self.counters + other.counters)
 
     @property
     def n_rows(self) -> float:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._data.columns import Boolean, Column, Date, Text
+from steadfit._data.columns import Boolean, Date, Text
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.shapes import spelt
 from steadfit._report.wording import amount, class_names, label_of, units_of
+from steadfit._terms import Curve, Effect, Levels, Term
 from steadfit._threat import Threat
-from steadfit._types import Integers
 
 
 class Row(NamedTuple):
@@ -28,36 +28,40 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-def weightiest(model: Model, most: int) -> Integers:
-    """The `most` encoded columns that sway the scores most. Zeros are kept only if all fit.
+def weightiest(model: Model, most: int) -> list[Effect]:
+    """The `most` effects that sway the scores most. Zeros are kept only if all fit.
 
     A factor's levels stay together, in their own order.
     """
-    influence, largest = model.influence, np.abs(model.coef).max(axis=0)
-    ranked = np.lexsort((-largest, -influence))
+    ranked = sorted(model.effects, key=lambda each: (-each.influence, -_size(each)))
     if len(ranked) > most:
-        ranked = ranked[(largest + influence)[ranked] > 0][:most]
-    places = model.starts.searchsorted(ranked, "right")
-    _, first, group = np.unique(places, return_index=True, return_inverse=True)
-    return ranked[np.lexsort((ranked, first[group]))]
+        ranked = [each for each in ranked[:most] if each.influence or _size(each)]
+    first: dict[tuple[Term, int], int] = {}
+    for each in ranked:
+        first.setdefault((each.term, each.place), len(first))
+    return sorted(ranked, key=lambda each: (first[each.term, each.place], each.at))
 
 
-def coefficient_table(model: Model, threat: Threat, columns: Integers, scores: slice) -> Table:
-    """The coefficients of `columns` for some of the scores, and then the intercept."""
-    names, influence, rows, last = model.encoding.features, model.influence, [], -1
-    weights = influence / (influence.max() or 1.0)
-    for at, place in zip(columns, model.starts.searchsorted(columns, "right") - 1, strict=True):
-        column, values = model.inputs[place], _values(model, at, scores)
-        name, remark = label_of(model, column.name), _remark(model, threat, column, at)
-        if isinstance(column, Text):
-            if place != last:
-                rows.append(Row(name, [], _coding(model, threat, column, place, scores)))
-            name, last = names[at].removeprefix(f"{column.name}="), place
-            if not model.coef[:, model.starts[place] :][:, : len(column.categories)].any():
+def _size(effect: Effect) -> float:
+    return 0.0 if effect.coefficient is None else max(map(abs, effect.coefficient.tolist()))
+
+
+def coefficient_table(model: Model, threat: Threat, effects: list[Effect], scores: slice) -> Table:
+    """These effects on some of the scores, and then the intercept."""
+    largest, rows, last = max(each.influence for each in model.effects) or 1.0, [], None
+    for effect in effects:
+        term, column = effect.term, model.inputs[effect.place]
+        name, remark = label_of(model, column.name), _remark(model, threat, effect)
+        if isinstance(term, Levels):
+            if term is not last:
+                rows.append(Row(name, [], _coding(model, threat, term, scores)))
+            name, last = effect.name.removeprefix(f"{column.name}="), term
+            if not term.weights.any():
                 continue
-        rows.append(Row(name, values, remark, float(weights[at]), isinstance(column, Text)))
+        values = _values(model, effect, scores)
+        rows.append(Row(name, values, remark, effect.influence / largest, term is last))
     rows.append(Row("(intercept)", list(map(rounded, model.intercept[scores]))))
-    titles = class_names(model)[scores] if len(model.coef) > 1 else ["coefficient"]
+    titles = class_names(model)[scores] if model.loss.n_scores > 1 else ["coefficient"]
     return Table(titles + ["multiplies by"] * (model.loss.link_name == "log"), rows)
 
 
@@ -80,19 +84,21 @@ def decision(model: Model) -> str:
     return f"It predicts {positive!r} if its probability is above {chance}."
 
 
-def left_out(model: Model, shown: Integers) -> str:
+def left_out(model: Model, shown: list[Effect]) -> str:
     """A sentence on the columns that a table of `shown` lacks; empty if there are none."""
-    hidden = np.delete(model.coef.any(axis=0) | (model.influence > 0), shown)
+    seen = {(each.term, each.at) for each in shown}
+    others = (each for each in model.effects if (each.term, each.at) not in seen)
+    hidden = np.array([bool(each.influence or _size(each)) for each in others], bool)
     if not hidden.any():
         return f"Not shown: {len(hidden):,} more, all exactly 0." if len(hidden) else ""
     zeros = "" if hidden.all() else f", {np.count_nonzero(~hidden):,} of them exactly 0"
     return f"Not shown: {len(hidden):,} more of less weight{zeros}."
 
 
-def _values(model: Model, at: int, scores: slice) -> list[str]:
-    values = model.coef[scores, at]
-    if at in model.bends:
-        return ["curve" if np.ptp(row) else "0" for row in model.bends[at].values[scores]]
+def _values(model: Model, effect: Effect, scores: slice) -> list[str]:
+    if effect.coefficient is None:
+        return [effect.term.kind if row.any() else "0" for row in effect.term.coefficients[scores]]
+    values = effect.coefficient[scores]
     if model.loss.link_name != "log":
         return list(map(rounded, values))
     # A small effect must not be rounded to a factor of 1.
@@ -100,38 +106,38 @@ def _values(model: Model, at: int, scores: slice) -> list[str]:
     return [rounded(values[0]), rounded(np.exp(min(values[0], 700)), digits=digits)]
 
 
-def _coding(model: Model, threat: Threat, column: Text, place: int, scores: slice) -> str:
+def _coding(model: Model, threat: Threat, term: Levels, scores: slice) -> str:
     """What a factor's weights are measured from, and whether it is threatened."""
-    (term,) = (term for term in model.terms[1:] if term.places[0] == place)
-    levels, unknown = term.weights[:, :-1], term.weights[:, -1]
+    column, levels, unknown = model.inputs[term.inputs[0]], term.table[:, :-1], term.table[:, -1]
+    assert isinstance(column, Text)
+    foreign = not model.knows_its_rows and model.privacy is None
     zeros, tiny = np.flatnonzero(~levels.any(axis=0)), 1e-6 * np.abs(levels).max()
     if not levels.any():
         coding = "not used: every level has 0"
-    elif model.scale is None and model.privacy is None and len(zeros) == 1:  # another library's
+    elif foreign and len(zeros) == 1:
         coding = f"reference: {column.categories[zeros[0]]}"
-    elif model.scale is None and model.privacy is None:
+    elif foreign:
         coding = "no reference level: only the differences matter"
     elif np.abs(unknown).max() <= tiny:
         coding = "centred: an average row, or an unknown level, has 0"
     else:
         average = ", ".join(map(rounded, unknown[scores]))
         coding = f"no reference level: an average row, or an unknown level, has {average}"
-    return f"{coding}; it may be any level" if threat.sets.moves[term.columns].any() else coding
+    return f"{coding}; it may be any level" if threat.moves[term.inputs].any() else coding
 
 
-def _remark(model: Model, threat: Threat, column: Column, at: int) -> str:
-    """The unit, radius and clipping of the encoded column `at`."""
+def _remark(model: Model, threat: Threat, effect: Effect) -> str:
+    """Its unit, radius and clipping."""
+    term, column, (low, high) = effect.term, model.inputs[effect.place], effect.clip
     units = "day" if isinstance(column, Date) else units_of(model, column.name)
     parts = ["if yes"] if isinstance(column, Boolean) else []
     if units and column.continuous:
-        parts.append(units if at in model.bends else f"per {units}")
-    if threat.sets.moves[at] and not isinstance(column, Text):
-        parts.append(f"radius {amount(threat.tolerance(at))}")
-    if model.input_range is not None:
-        low, high = ends = model.input_range[:, at]
-        # An indicator's range is worth a word only if it changes a 0 or a 1.
-        if (column.continuous and np.isfinite(ends).any()) or low > 0 or high < 1:
-            parts.append(f"clipped to [{spelt(column, low)}, {spelt(column, high)}]")
-    if at in model.bends and len(model.coef) == 1 and model.bends[at].missing[0]:
-        parts.append(f"an empty cell adds {rounded(model.bends[at].missing[0])}")
+        parts.append(units if effect.coefficient is None else f"per {units}")
+    if threat.moves[effect.place] and not isinstance(column, Text):
+        parts.append(f"radius {amount(threat.tolerance(effect.place))}")
+    # An indicator's range is worth a word only if it changes a 0 or a 1.
+    if (column.continuous and np.isfinite(effect.clip).any()) or low > 0 or high < 1:
+        parts.append(f"clipped to [{spelt(column, low)}, {spelt(column, high)}]")
+    if isinstance(term, Curve) and len(term.missing) == 1 and term.missing[0]:
+        parts.append(f"an empty cell adds {rounded(term.missing[0])}")
     return ", ".join(parts)

@@ -4,7 +4,7 @@ from steadfit._cards import Facts, Grid, html_card, text_card
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.coefficients import decision, left_out, meaning, weightiest
-from steadfit._report.shapes import sketch
+from steadfit._report.shapes import in_brief
 from steadfit._report.statement import SHRUNK, held_out, remarks, units_used, verdict
 from steadfit._report.wording import (
     class_names,
@@ -30,7 +30,7 @@ def as_html(model: Model, title: str) -> str:
 
 def _facts(model: Model) -> Facts:
     facts = [("Threat", describe_threat(model, model.threat))]
-    if model.threat.sets.moves.any():
+    if model.threat.moves.any():
         facts.append(("Guarantee", robustness_guarantee(model, model.threat)))
     if model.privacy is not None:
         facts += [("Privacy", privacy_guarantee(model)), ("Release?", verdict(model.privacy))]
@@ -44,22 +44,21 @@ def _grid(model: Model) -> tuple[Grid, list[str]]:
     """The header and rows of the weightiest coefficients, and a footnote to them."""
     usual, model = (model.threshold, model.positive) == (0.5, 1), for_positive(model)
     shown = weightiest(model, MOST_COLUMNS)
-    names, scores = model.encoding.features, range(len(model.coef))[:MOST_CLASSES]
+    scores = range(model.loss.n_scores)[:MOST_CLASSES]
     grid = [
         ["column", *(class_names(model)[:MOST_CLASSES] if len(scores) > 1 else ["coefficient"])]
     ]
-    for at in shown.tolist():
-        curves = [sketch(model, at, score)[0] for score in scores if at in model.bends]
-        grid.append([names[at], *(curves or map(rounded, model.coef[scores, at]))])
+    for effect in shown:
+        grid.append([effect.name, *(in_brief(model, effect, score) for score in scores)])
     grid.append(["(intercept)", *map(rounded, model.intercept[scores])])
     notes = [left_out(model, shown)]
-    if len(model.coef) > MOST_CLASSES:
-        notes.append(f"These are the first {MOST_CLASSES} of {len(model.coef):,} classes.")
+    if model.loss.n_scores > MOST_CLASSES:
+        notes.append(f"These are the first {MOST_CLASSES} of {model.loss.n_scores:,} classes.")
     if model.loss.link_name != "identity":
         notes.append(f"The coefficients give {meaning(model)}.")
     if not usual:
         notes.append(decision(model))
-    if model.splines:
+    if model.curves:
         notes.append("Bars sketch a curve, which steadfit.plot draws.")
     if model.input_range is not None:
         notes.append("Each input is first clipped to input_range_.")

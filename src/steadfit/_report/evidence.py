@@ -62,4 +62,4 @@ class Evidence:
 def plain_name(model: Model) -> str:
     family = "logistic" if model.loss.n_classes else model.loss.name.title()
     name = "least squares" if family == "Gaussian" else f"plain {family}"
-    return f"{name}, with curves" if model.splines else name
+    return f"{name}, with curves" if model.curves else name

@@ -54,9 +54,10 @@ def effects(model: Model, level: float = 0.95) -> list[Effect]:
     with np.errstate(invalid="ignore", divide="ignore"):
         table = np.c_[values, errors, inference.intervals(values, level), 1 - sampling / errors]
     rows = iter(np.where(np.isnan(errors)[:, None], np.nan, table).tolist())
+    estimated = {INTERCEPT, *model.coefficient_names}
     return [
-        Effect(name, True) if column in inference.references else Effect(name, False, *next(rows))
-        for column, name in enumerate([INTERCEPT, *model.encoding.features], -1)
+        Effect(name, False, *next(rows)) if name in estimated else Effect(name, True)
+        for name in [INTERCEPT, *model.encoding.features]
     ]
 
 

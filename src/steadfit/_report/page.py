@@ -26,8 +26,8 @@ from steadfit._report.coefficients import (
 )
 from steadfit._report.evidence import Evidence
 from steadfit._report.inference import Summary
+from steadfit._terms import Effect
 from steadfit._threat import Threat
-from steadfit._types import Integers
 
 MOST_COLUMNS = 30
 MOST_COLUMNS_IF_SEVERAL_TABLES = 6
@@ -64,7 +64,7 @@ def render(
 ) -> Page:
     if model.privacy is not None:  # none of these has been paid for
         evidence, duality_gap, table_notes, command = None, None, (), _without_seed(command)
-    title, threatened = wording.kind_of(model, threat), threat.sets.moves.any()
+    title, threatened = wording.kind_of(model, threat), threat.moves.any()
     if model.target:
         title += f" of {wording.shortened(wording.label_of(model, model.target), LONGEST_NAME)}"
     page, shown = _templates().get_template("report.html"), wording.for_positive(model)
@@ -194,7 +194,7 @@ def _glm(model: Model) -> dict[str, Any]:
 
 def _coefficients(model: Model, threat: Threat) -> dict[str, Any]:
     """A few to read and, if those are not all that count, the rest to unfold."""
-    n_scores = len(model.coef)
+    n_scores = model.loss.n_scores
     one_table = n_scores <= CLASSES_PER_TABLE
     shown = weightiest(model, MOST_COLUMNS if one_table else MOST_COLUMNS_IF_SEVERAL_TABLES)
     folded = weightiest(model, max(MOST_COLUMNS, MOST_FOLDED_NUMBERS // n_scores))
@@ -211,8 +211,8 @@ def _coefficients(model: Model, threat: Threat) -> dict[str, Any]:
     }
 
 
-def _tables(model: Model, threat: Threat, columns: Integers, n_scores: int) -> list[Table]:
+def _tables(model: Model, threat: Threat, effects: list[Effect], n_scores: int) -> list[Table]:
     return [
-        coefficient_table(model, threat, columns, slice(start, start + CLASSES_PER_TABLE))
+        coefficient_table(model, threat, effects, slice(start, start + CLASSES_PER_TABLE))
         for start in range(0, n_scores, CLASSES_PER_TABLE)
     ]

@@ -105,7 +105,7 @@ def roc(evidence: Evidence) -> Chart:
         return alarms[kept], recall[kept]
 
     states = ["clean"]
-    if threatened := case.threat.sets.moves.any():
+    if threatened := case.threat.moves.any():
         series.append(Series("other", *thinned(attacked(case, y)), name="under attack"))
         states.append("certified")
     series.append(Series("ours", *thinned(case.scores[:, 0]), name="clean" * bool(threatened)))

@@ -1,13 +1,17 @@
 """The pictures of a model itself: its curves, and the sizes of its other effects."""
 
+from itertools import islice, product
+
 import numpy as np
 
+from steadfit._certify.groups import Quantity
 from steadfit._data.columns import Column, Date
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.chart import Axis, Bars, Chart, Series, axis, outline
 from steadfit._report.inference import RATIOS, effects
-from steadfit._report.wording import class_names, feature_labels, label_of, units_of
+from steadfit._report.wording import class_names, effect_label, label_of, units_of
+from steadfit._terms import Curve, Effect
 from steadfit._threat import Threat
 from steadfit._types import Floats
 
@@ -22,20 +26,26 @@ def spelt(column: Column, value: float) -> str:
     return str(np.datetime64(round(value), "D")) if dated else rounded(value)
 
 
-def extent(model: Model, at: int) -> Floats:
+def extent(model: Model, curve: Curve) -> Floats:
     """Where the rows lie along a curve or, in a private model, where they may."""
-    curve = model.bends[at]
     ends = curve.knots[[0, -1]]
-    if (histogram := model.histograms.get(at)) and histogram.counts.any():
-        filled = np.flatnonzero(histogram.counts)
-        ends = histogram.edges[[filled[0], filled[-1] + 1]]
-    ends = getattr(model.inputs[curve.places[0]], "extent", None) or ends
+    if curve.counts is not None:
+        filled = np.flatnonzero(curve.counts)
+        ends = curve.edges[[filled[0], filled[-1] + 1]]
+    ends = getattr(model.inputs[curve.inputs[0]], "extent", None) or ends
     return np.clip(ends, *curve.knots[[0, -1]])
 
 
-def sketch(model: Model, at: int, score: int) -> tuple[str, float, float]:
+def in_brief(model: Model, effect: Effect, score: int) -> str:
+    """Its coefficient, or its shape."""
+    if isinstance(effect.term, Curve):
+        return sketch(model, effect.term, score)[0]
+    return effect.term.kind if effect.coefficient is None else rounded(effect.coefficient[score])
+
+
+def sketch(model: Model, curve: Curve, score: int) -> tuple[str, float, float]:
     """A curve's shape in bars, and the least and the most that it adds."""
-    curve, ends = model.bends[at], extent(model, at)
+    ends = extent(model, curve)
     reached = np.interp(curve.knots.clip(*ends), curve.knots, curve.values[score])
     heights = np.interp(np.linspace(ends[0], ends[1], N_BARS), curve.knots, curve.values[score])
     heights = (heights - reached.min()) / (np.ptp(reached) or 1)
@@ -45,21 +55,18 @@ def sketch(model: Model, at: int, score: int) -> tuple[str, float, float]:
 
 def curve_charts(model: Model, threat: Threat) -> list[Chart]:
     """The weightiest curves, one chart for each score, all on one vertical scale."""
-    influence, classes = model.influence, model.classes
-    ranked = sorted((at for at in model.bends if influence[at]), key=lambda at: -influence[at])
-    pairs = [(at, score) for at in ranked for score in range(len(model.coef))][:MOST_CURVES]
-    charts = []
-    for at, score in pairs:
-        curve, ends = model.bends[at], extent(model, at)
-        column = model.inputs[curve.places[0]]
+    ranked = sorted(model.effects, key=lambda effect: -effect.influence)
+    curves = [each.term for each in ranked if each.influence and isinstance(each.term, Curve)]
+    classes, charts = model.classes, []
+    for curve, score in islice(product(curves, range(model.loss.n_scores)), MOST_CURVES):
+        ends, column = extent(model, curve), model.inputs[curve.inputs[0]]
         x = np.union1d(np.linspace(ends[0], ends[1], N_POINTS), curve.knots.clip(*ends))
         series = []
-        if (histogram := model.histograms.get(at)) and histogram.counts.any():
-            heights = HEIGHT_OF_ROWS * np.repeat(histogram.counts, 2) / histogram.counts.max()
-            steps = np.repeat(histogram.edges.clip(*ends), 2)
-            series.append(Series("rows", steps, np.pad(heights, 1)))
-        if threat.sets.moves[at]:
-            low, high = (end[:, score] for end in curve.band(x, threat))
+        if curve.counts is not None:
+            heights = HEIGHT_OF_ROWS * np.repeat(curve.counts, 2) / curve.counts.max()
+            series.append(Series("rows", np.repeat(curve.edges.clip(*ends), 2), np.pad(heights, 1)))
+        if threat.moves[curve.inputs[0]]:
+            low, high = _band(curve, score, x, threat)
             series.append(Series("band", *outline(x, low, high)))
         series.append(Series("ours", x, np.interp(x, curve.knots, curve.values[score])))
         title = label_of(model, column.name)
@@ -73,6 +80,17 @@ def curve_charts(model: Model, threat: Threat) -> list[Chart]:
     return [chart._replace(y=axis(_log_odds(model), 0, *heights, tight=True)) for chart in charts]
 
 
+def _band(curve: Curve, score: int, x: Floats, threat: Threat) -> tuple[Floats, Floats]:
+    """The least and greatest value over the set of each x."""
+    toward, sets = np.eye(len(curve.weights))[score], threat.take(curve.inputs)
+    fall, rise = (
+        Quantity(curve.inputs, [curve.along(sign * toward)], sets, None).total_gain(x[:, None], 1.0)
+        for sign in (-1, 1)
+    )
+    values = curve.value(x[:, None])[:, score]
+    return values - fall, values + rise
+
+
 def _log_odds(model: Model) -> str:
     """What the score of two classes is; else nothing."""
     classes = class_names(model)
@@ -83,19 +101,21 @@ def effect_bars(model: Model, most: int) -> list[Bars]:
     """For each score, what the weightiest columns without a curve add to it."""
     if model.inference:
         return [forest(model)]
-    names, influence = feature_labels(model), model.influence
-    ranked = np.argsort(-influence, kind="stable").tolist()
-    used = [at for at in ranked if at not in model.bends and (influence[at] or not influence.any())]
-    shown = np.sort(used[:most]).astype(np.int64)
-    sizes = np.abs(model.coef[:, shown]).max(axis=0, initial=0)
-    values = model.coef[:, shown] * influence[shown] / np.where(sizes > 0, sizes, 1)
-    unit = "its range" if model.scale is None else "one standard deviation"
+    straight = [each for each in model.effects if each.coefficient is not None]
+    matters = any(each.influence for each in model.effects)
+    used = [each for each in straight if each.influence or not matters]
+    ranked = np.argsort([-each.influence for each in used], kind="stable")
+    shown = [used[at] for at in np.sort(ranked[:most])]
+    values = np.reshape([each.coefficient for each in shown], (-1, model.loss.n_scores)).T
+    sizes = np.abs(values).max(axis=0)
+    values = values * [each.influence for each in shown] / np.where(sizes > 0, sizes, 1)
+    unit = "one standard deviation" if model.knows_its_rows else "its range"
     across = axis(f"effect of {unit}", 0, values.ravel())
-    labels = [names[at] for at in shown]
+    labels = [effect_label(model, each) for each in shown]
     alone = f"Effects on the {_log_odds(model)}" if model.loss.n_classes else "Effects"
     titles = [f"Class {name}" for name in class_names(model)] * (len(values) > 1) or [alone]
     panels = [Bars(title, across, labels, row) for title, row in zip(titles, values, strict=True)]
-    return panels[:MOST_CURVES] if len(shown) or not influence.any() else []
+    return panels[:MOST_CURVES] if shown or not matters else []
 
 
 def forest(model: Model) -> Bars:
@@ -105,8 +125,9 @@ def forest(model: Model) -> Bars:
     ends = np.array([(row.low, row.high) for row in rows])
     reach = 2 * np.abs(np.nan_to_num(values)).max() or np.inf  # one vague effect sets no scale
     across = axis(ratio or "coefficient", 0, ends.ravel().clip(-reach, reach), tight=True)
+    labels = [effect_label(model, each) for each in model.effects]
     title = f"{across.label.capitalize()}s, with 95% intervals"
-    return Bars(title, _in_ratios(across) if ratio else across, feature_labels(model), values, ends)
+    return Bars(title, _in_ratios(across) if ratio else across, labels, values, ends)
 
 
 def _in_ratios(logs: Axis) -> Axis:

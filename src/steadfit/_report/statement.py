@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._data.columns import Column, Date, Number, Text
-from steadfit._model.disclosure import Disclosure
+from steadfit._data.columns import Column, Date, Text
 from steadfit._model.model import Model
+from steadfit._model.privacy import Disclosure
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
 from steadfit._report.wording import privacy_guarantee, protected_unit
@@ -167,23 +167,18 @@ def _public(model: Model, facts: Disclosure) -> list[str]:
     ]
     if model.inference and (bounds := model.inference.exposure_bounds):
         points.append("The exposure: from {:g} to {:g}.".format(*bounds))
-    points += _stated_ranges(model, facts)
+    points += _stated_ranges(model)
     if model.calibration is not None:
         points.append(f"The {len(model.calibration):,} rows on which intervals were calibrated.")
     return points
 
 
-def _stated_ranges(model: Model, facts: Disclosure) -> list[str]:
-    encoding = model.encoding
-    if not encoding.columns and len(facts.low) == 1:
-        return [f"Each of {encoding.width:,} columns: from {facts.low[0]:g} to {facts.high[0]:g}."]
-    low, high = (np.broadcast_to(end, encoding.width) for end in (facts.low, facts.high))
-    starts: list[tuple[Column, int]] = [(column, span.start) for column, span in encoding.spans()]
-    starts = starts or [(Number(f"x{at}"), at) for at in range(min(encoding.width, MOST_COLUMNS))]
-    points = [
-        f"{column.name!r}: {_range(column, low[at], high[at])}."
-        for column, at in starts[:MOST_COLUMNS]
-    ]
+def _stated_ranges(model: Model) -> list[str]:
+    encoding, limits = model.encoding, model.threat.limits
+    if not encoding.columns and not np.ptp(limits, axis=1).any():
+        return [f"Each of {encoding.width:,} columns: from {limits[0, 0]:g} to {limits[1, 0]:g}."]
+    shown = zip(model.inputs[:MOST_COLUMNS], limits.T, strict=False)
+    points = [f"{column.name!r}: {_range(column, *ends)}." for column, ends in shown]
     if more := encoding.n_inputs - len(points):
         points.append(
             f"The bounds or categories of {more:,} more columns, listed in the model file."

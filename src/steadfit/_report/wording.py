@@ -8,10 +8,11 @@ import numpy as np
 from steadfit._certify.shift import largest_shift
 from steadfit._data.columns import Column, Date, Number, Text
 from steadfit._data.remarks import are_numbers
-from steadfit._model.disclosure import Disclosure
 from steadfit._model.model import Model
+from steadfit._model.privacy import Disclosure
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
+from steadfit._terms import Effect
 from steadfit._threat import LinfNorm, Threat
 from steadfit._threat.tolerance import Tolerance
 
@@ -23,14 +24,10 @@ def label_of(model: Model, name: str) -> str:
     return getattr(model.captions.get(name), "label", None) or name
 
 
-def feature_labels(model: Model) -> list[str]:
-    """For each encoded column, its name under its input's label."""
-    labels = [
-        label_of(model, column.name) + feature.removeprefix(column.name)
-        for column in model.encoding.columns
-        for feature in column.features
-    ]
-    return labels or model.encoding.features
+def effect_label(model: Model, effect: Effect) -> str:
+    """Its name under its input's label."""
+    name = model.inputs[effect.place].name
+    return label_of(model, name) + effect.name.removeprefix(name)
 
 
 def units_of(model: Model, name: str | None) -> str:
@@ -50,12 +47,8 @@ def for_positive(model: Model) -> Model:
         classes=model.classes[::-1],
         positive=1,
         score_cutoff=model.score_cutoff and -model.score_cutoff,
-        coef=0.0 - model.coef,
+        terms=tuple(replace(term, weights=0.0 - term.weights) for term in model.terms),
         intercept=0.0 - model.intercept,
-        splines={
-            at: replace(spline, values=0.0 - spline.values, missing=0.0 - spline.missing)
-            for at, spline in model.splines.items()
-        },
     )
 
 
@@ -72,8 +65,8 @@ def shortened(name: str, longest: int) -> str:
 def kind_of(model: Model, threat: Threat) -> str:
     """Such as "Private, robust classification"."""
     traits = ["private"] * (model.privacy is not None)
-    traits += ["robust"] * bool(threat.sets.moves.any() and model.training_threat.sets.moves.any())
-    lead = ", ".join(traits) or ("additive" if model.splines else "linear")
+    traits += ["robust"] * bool(threat.moves.any() and model.threat.moves.any())
+    lead = ", ".join(traits) or ("additive" if model.curves else "linear")
     family = f"{model.loss.name.title()} " if model.loss.power else ""
     task = "classification" if model.loss.n_classes else f"{family}regression"
     return "Private GLM" if model.inference else f"{lead.capitalize()} {task}"
@@ -86,7 +79,7 @@ def amount(tolerance: Tolerance) -> str:
 
 def describe_threat(model: Model, threat: Threat) -> str:
     """How far the inputs may be off, and what a radius for all columns has passed over."""
-    moves = list(zip(model.inputs, threat.sets.moves[model.starts], strict=True))
+    moves = list(zip(model.inputs, threat.moves, strict=True))
     numbers = [moved for column, moved in moves if isinstance(column, Number)]
     passed = [
         label_of(model, column.name)
@@ -102,12 +95,11 @@ def _has_numbers_as_levels(column: Column) -> bool:
 
 
 def _extent(model: Model, threat: Threat) -> str:
-    moves, encoding = threat.sets.moves, model.encoding
-    columns = {span.start: column for column, span in encoding.spans()}
-    moved = [at for at in np.flatnonzero(moves).tolist() if at in columns or not columns]
+    moves, encoding = threat.moves, model.encoding
+    moved = np.flatnonzero(moves).tolist()
     if not moved:
         return "none; every input is taken as exact."
-    stated = np.vstack([threat.sets.share, threat.sets.floor])[:, moved]
+    stated = np.vstack([threat.share, threat.floor])[:, moved]
     alike = len(moved) > 1 and (stated == stated[:, :1]).all()
     if alike and np.array_equal(moves, encoding.continuous):
         extent = f"every numeric column may be {' '.join(_error(threat.tolerance(moved[0]), ''))}"
@@ -116,12 +108,12 @@ def _extent(model: Model, threat: Threat) -> str:
     else:
         clauses: dict[str, list[tuple[str, str]]] = {}
         for at in moved:
-            name = columns[at].name if columns else f"x{at}"
-            units = "days" if isinstance(columns.get(at), Date) else units_of(model, name)
+            name = model.inputs[at].name
+            units = "days" if isinstance(model.inputs[at], Date) else units_of(model, name)
             how, size = _error(threat.tolerance(at), units)
             clauses.setdefault(how, []).append((label_of(model, name), size))
         extent = "; ".join(_clause(*each) for each in clauses.items())
-    if np.isfinite(threat.sets.limits[:, moved]).any():
+    if np.isfinite(threat.limits[:, moved]).any():
         extent += ", within the limits of each" if len(moved) > 1 else ", within its limits"
     if len(moved) == 1:
         return f"{extent}."

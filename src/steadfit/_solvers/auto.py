@@ -12,7 +12,7 @@ from steadfit._solvers.noise_radius import noise_threat
 from steadfit._solvers.routes import solve
 from steadfit._solvers.solution import Problem, Solution
 from steadfit._solvers.tuned_ridge import TunedRidge, tuned_ridge
-from steadfit._threat import Threat
+from steadfit._threat import Ball, Threat
 from steadfit._types import Floats
 
 # A threat also drops or flattens weights, so it should shrink somewhat less than the ridge.
@@ -46,7 +46,7 @@ def auto_alpha(problem: Problem) -> float:
     return float(max(alpha, least))
 
 
-def auto_threat(problem: Problem, threat: Threat) -> Threat:
+def auto_threat(problem: Problem, threat: Ball) -> Ball:
     """Radii in proportion to the columns' spread. Those of 0 in `threat` stay 0.
 
     They shrink the weights as a tuned ridge does, unless a sparser model is clearly better.
@@ -63,7 +63,7 @@ def auto_threat(problem: Problem, threat: Threat) -> Threat:
     return standard.with_radius(matched * (matched > LEAST_MULTIPLE) * standard.radius)
 
 
-def _matching_multiple(ridge: TunedRidge, standard: Threat) -> float:
+def _matching_multiple(ridge: TunedRidge, standard: Ball) -> float:
     """The r with r·mean|slope|·‖w‖* = penalty·‖w‖₂²: both then hold w back equally hard."""
     unit = standard.with_radius(np.sign(standard.radius))
     shifts = np.array([unit.max_shift(w) for w in ridge.weights])
@@ -76,7 +76,7 @@ def _matching_multiple(ridge: TunedRidge, standard: Threat) -> float:
     return float(max(min(multiple, left * per_shift), LEAST_SHIFT * per_shift))
 
 
-def _best_multiple(problem: Problem, standard: Threat, largest: float, matched: float) -> float:
+def _best_multiple(problem: Problem, standard: Ball, largest: float, matched: float) -> float:
     """Under linf, fit from the largest multiple down to the matched one, while that pays."""
     n_trials = min(round(math.log2(largest / matched)) + 1, MOST_TRIALS)
     if n_trials < 2:
@@ -84,8 +84,10 @@ def _best_multiple(problem: Problem, standard: Threat, largest: float, matched: 
     least = 0.0 if isinstance(problem.loss, Squared) else LEAST_ALPHA
     problem = replace(problem, alpha=max(problem.alpha, least), tol=TRIAL_TOL)
     multiples, risks = np.geomspace(largest, matched, n_trials), []
+    alone = np.bincount(problem.places) == 1
+    threat = Threat.of_ball(standard, problem.places, alone)
     for multiple in multiples:
-        (solution,) = solve(problem, [standard.with_radius(multiple * standard.radius)])
+        (solution,) = solve(problem, [threat.scaled(multiple)])
         risks.append(_risk(problem, solution))
         if risks[-1] > min(risks) + EVIDENCE:
             return float(multiples[np.argmin(risks)])

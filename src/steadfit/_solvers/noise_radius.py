@@ -7,7 +7,7 @@ from steadfit._design.gram import Gram
 from steadfit._design.moments import class_totals
 from steadfit._rows.threads import serial_blas
 from steadfit._solvers.solution import Problem
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats, Integers
 
 N_DRAWS = 100
@@ -15,7 +15,7 @@ N_DRAWS = 100
 FEW_COLUMNS = 500
 
 
-def noise_threat(problem: Problem, threat: Threat) -> Threat:
+def noise_threat(problem: Problem, threat: Ball) -> Ball:
     """The threat under which a target of pure noise would just get the constant model.
 
     On standardised columns Z, that is the mean of ‖Zᵀe‖ / ‖e‖₁ over Gaussian vectors e. A row

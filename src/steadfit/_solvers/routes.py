@@ -8,14 +8,16 @@ from functools import partial
 import numpy as np
 
 from steadfit._design.centred import check_dense_size
+from steadfit._losses import Logistic, Multinomial, Squared
 from steadfit._rows import Dataset
 from steadfit._rows.base import Derived, Part, Result
 from steadfit._rows.threads import serial_blas
+from steadfit._solvers.interval.encoded import Encoded
 from steadfit._solvers.interval.fit import fit_intervals
 from steadfit._solvers.smooth.newton import fit_logistic
 from steadfit._solvers.solution import Problem, Route, Solution
 from steadfit._solvers.squared.regression import fit_path
-from steadfit._threat import Threat
+from steadfit._threat import Ball, Threat
 
 # A sparse table goes matrix-free if a dense subproblem would outgrow both it and this many cells.
 DENSE_CELLS = 2**20
@@ -36,25 +38,26 @@ def solve(problem: Problem, threats: Sequence[Threat]) -> list[Solution]:
     solutions: list[Solution] = []
     with serial_blas():
         if _needs_intervals(problem, threats):
-            solutions = fit_intervals(problem, threats)
+            solutions = fit_intervals(problem, [Encoded(t, problem.places) for t in threats])
         elif problem.loss.n_classes:
-            for threat in threats:
+            for threat in (each.ball(problem.places) for each in threats):
                 start = solutions[-1] if solutions else None
                 routes = _logistic_routes(problem, threat)
                 solutions.append(fit_logistic(problem, threat, routes, start))
         else:
-            solutions = fit_path(problem, threats, partial(_squared_route, problem))
+            balls = [threat.ball(problem.places) for threat in threats]
+            solutions = fit_path(problem, balls, partial(_squared_route, problem))
     return [replace(solution, passes=len(passes)) for solution in solutions]
 
 
 def _needs_intervals(problem: Problem, threats: Sequence[Threat]) -> bool:
-    """Limits do not cut a ball other than linf's, and the rows are clipped to them already."""
-    balls = all(threat.is_ball or threat.norm.order < math.inf for threat in threats)
-    return bool(problem.curved) or problem.loss.link_name == "log" or not balls
+    """The other engines each solve some losses, on lines, under a ball."""
+    theirs = type(problem.loss) in (Squared, Logistic, Multinomial)
+    return bool(problem.curved) or not theirs or not all(threat.is_ball for threat in threats)
 
 
 def _squared_route(
-    problem: Problem, threat: Threat, n_variables: int, n_open: int, is_round: bool
+    problem: Problem, threat: Ball, n_variables: int, n_open: int, is_round: bool
 ) -> Route:
     """The route for a subproblem. It is asked again as that gains columns or open rows."""
     n_rows, n_stored = problem.rows.n_rows, problem.moments.n_stored
@@ -74,7 +77,7 @@ def _squared_route(
     return Route.SPARSE_NEWTON if small_gram and n_rows > TALL * n_columns else Route.MATRIX_FREE
 
 
-def _logistic_routes(problem: Problem, threat: Threat) -> list[Route]:
+def _logistic_routes(problem: Problem, threat: Ball) -> list[Route]:
     """Newton steps finish every fit, unless a cheaper route before them leaves nothing to do."""
     moments, n_classes = problem.moments, problem.loss.n_classes
     n_rows, n_columns = problem.rows.n_rows, problem.rows.n_columns

@@ -6,10 +6,10 @@ from typing import Any
 
 from steadfit._design.evidence import Evidence
 from steadfit._design.moments import Moments
-from steadfit._design.spline import Spline
 from steadfit._losses import Loss
 from steadfit._rows import Batch, Dataset
-from steadfit._types import Floats
+from steadfit._terms import Curve
+from steadfit._types import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Problem:
     rows: Dataset[Batch]
     moments: Moments
     loss: Loss
+    places: Integers  # the input that each column comes from
     alpha: float = 0.0
     fit_intercept: bool = True
     tol: float = 1e-6
@@ -63,4 +64,4 @@ class Solution:
     passes: int = 0  # over the table, by the whole call of `solve`
     # The solver's own state, for a later fit to start from. It proves nothing.
     warm_start: Any = field(default=None, repr=False)
-    splines: dict[int, Spline] = field(default_factory=dict)  # by column; `coef` is 0 there
+    curves: tuple[Curve, ...] = ()  # each on an encoded column, where `coef` is 0

@@ -2,15 +2,12 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from steadfit._threat.ball import Ball
 from steadfit._threat.norms import L2Norm, lp_norm
-from steadfit._threat.threat import Threat
-from steadfit._threat.tolerance import FORMS, Tolerance
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -18,60 +15,20 @@ NORM_CHOICES = 'Use "linf", "l2", "l1", a number of at least 1, or a positive-de
 RADIUS_CHOICES = "Give a number of 0 or more, one per column, or a dict by column name."
 
 
-def plain_threat(radius: Any, norm: Any, width: int) -> Threat:
-    """The threat on `width` numeric columns that have no names."""
+def plain_ball(radius: Any, norm: Any, width: int) -> Ball:
+    """On `width` numeric columns that have no names."""
     sizes = parse_sizes(radius, "radius")
     if sizes.shape not in ((), (width,)):
         raise InputError(f"radius has shape {sizes.shape}. Give one number, or {width} of them.")
     radii = sizes * np.ones(width)
     if isinstance(norm, str) or np.ndim(norm) == 0:
-        return Threat(radii, lp_norm(parse_order(norm)))
+        return Ball(radii, lp_norm(parse_order(norm)))
     matrix = parse_matrix(norm)
     if len(matrix) != width:
         raise InputError(
             f"The norm matrix has shape {matrix.shape}, not {(width, width)}. {NORM_CHOICES}"
         )
-    return Threat(radii, L2Norm(), matrix)
-
-
-def stated_threat(
-    ball: Threat,
-    tolerances: Mapping[int, Tolerance],
-    *,
-    factors: Sequence[tuple[int, int]] = (),
-    limits: Floats | None = None,
-    at_most: Any = None,
-    names: Sequence[str] = (),
-) -> Threat:
-    """`ball`, with these tolerances in place of their columns' radii. `names` are for errors."""
-    radius, (share, floor) = ball.radius.copy(), np.zeros((2, 2, len(ball.radius)))
-    for column, tolerance in tolerances.items():
-        radius[column] = tolerance.floor if tolerance.is_radius else 0.0
-        if not tolerance.is_radius:
-            sides = [tolerance.side <= 0, tolerance.side >= 0]
-            share[sides, column], floor[sides, column] = tolerance.share, tolerance.floor
-    for start, stop in factors:
-        radius[start:stop] = share[:, start:stop] = floor[:, start:stop] = 0.0
-    in_words = bool(share.any() or floor.any())
-    if ball.norm.order != math.inf and (in_words or factors or at_most is not None):
-        what = "at_most" if at_most is not None else "A radius in words"
-        raise InputError(f'{what} needs norm="linf"; other norms take plain numbers. {FORMS}')
-    endless = np.isinf(floor) & (True if limits is None else np.isinf(limits))
-    for column in np.flatnonzero(endless.any(axis=0))[:1]:
-        name = names[column] if names else f"x{column}"
-        raise InputError(
-            f'"any" needs both limits of {name!r}, since it '
-            f"is a number. Give them in bounds, or as min and max in a schema. {FORMS}"
-        )
-    return replace(
-        ball,
-        radius=radius,
-        share=share if share.any() else None,
-        floor=floor if floor.any() else None,
-        limits=limits,
-        factors=tuple(sorted(factors)),
-        at_most=parse_at_most(at_most),
-    )
+    return Ball(radii, L2Norm(), matrix)
 
 
 def parse_at_most(at_most: Any) -> int | None:

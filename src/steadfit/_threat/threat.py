@@ -1,154 +1,160 @@
-"""What an attacker may do to a row: a ball of fixed radii, and a set for each cell."""
+"""What an attacker may do to a row, by input column."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-import scipy  # loads its parts on first use
 
-from steadfit._threat.norms import Norm
-from steadfit._threat.sets import CellSets
+from steadfit._threat.ball import Ball
+from steadfit._threat.norms import LinfNorm, Norm
 from steadfit._threat.tolerance import Tolerance
 from steadfit._types import Floats, Integers, Mask
 
 
+def no_limits(n_columns: int) -> Floats:
+    return np.outer([-np.inf, np.inf], np.ones(n_columns))
+
+
 @dataclass(frozen=True, eq=False)
 class Threat:
-    """An input x may arrive as x + d, where e = d / radius has ‖e‖ ≤ 1.
+    """A cell x may move by floor + share·|x|, but not past its limits.
 
-    A column of radius 0 is exact. With a `matrix` B (one row per column, and an l2 `norm`),
-    ‖e‖ = √(eᵀBe). In *unit coordinates*, which cover the perturbed columns only, the threat
-    is the unit ball of `norm`.
-
-    Under linf each cell has a set of its own, and the other fields may shape it. Their arrays
-    have a row for down and a row for up: a cell moves by up to radius + share·|x| + floor, and
-    no further out than its `limits`. A column has a radius, or a share and a floor, but not both.
+    Each array has a row for down and one for up, and a column for each input. An infinite floor is
+    "any": all that the model accepts in the cell. Under a norm other than linf, the floors are the
+    radii of a `Ball`.
     """
 
-    radius: Floats
-    norm: Norm
-    matrix: Floats | None = None
-    share: Floats | None = None
-    floor: Floats | None = None  # infinite for any number within the limits
-    limits: Floats | None = None
-    # The start and stop of the indicators of each factor that may take any level.
-    factors: tuple[tuple[int, int], ...] = ()
-    at_most: int | None = None  # how many columns change in one row; a factor counts as one
-    exact: tuple[int, ...] = ()  # the columns that were given 0 outright, not just left unnamed
+    share: Floats
+    floor: Floats
+    limits: Floats  # what a value can physically be or, in a private fit, its public bounds
+    norm: Norm = field(default_factory=LinfNorm)
+    matrix: Floats | None = None  # of a Mahalanobis norm
+    at_most: int | None = None  # how many inputs change in one row
+    exact: tuple[int, ...] = ()  # the inputs that were given 0 outright, not just left unnamed
     chosen: bool = False  # by a fit, as a regulariser, so that nobody stated it
+    # A regulariser also shrinks the indicators of categories and flags. No attack moves those.
+    indicator_radii: Mapping[int, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def none(cls, n_inputs: int) -> Self:
+        return cls(np.zeros((2, n_inputs)), np.zeros((2, n_inputs)), no_limits(n_inputs))
+
+    @classmethod
+    def of_ball(cls, ball: Ball, places: Integers, continuous: Mask) -> Self:
+        """From a ball on encoded columns, of which `places` has the inputs."""
+        starts = places.searchsorted(np.arange(len(continuous)))
+        floor = np.tile(ball.radius[starts] * continuous, (2, 1))
+        shrunk = np.unique(places[(ball.radius > 0) & ~continuous[places]]).tolist()
+        return cls(
+            0 * floor,
+            floor,
+            no_limits(len(starts)),
+            ball.norm,
+            None if ball.matrix is None else ball.matrix[np.ix_(starts, starts)],
+            indicator_radii={place: ball.radius[places == place] for place in shrunk},
+        )
+
+    def ball(self, places: Integers | None = None) -> Ball:
+        """Its fixed radii: on the inputs or, given the input of each, on the encoded columns."""
+        if places is None:
+            return Ball(self.radius, self.norm, self.matrix)
+        radius, matrix = self.radius[places], self.matrix
+        for place, radii in self.indicator_radii.items():
+            radius[places == place] = radii
+        if matrix is not None:  # one column's indicators do not move together
+            apart = (places[:, None] != places) | np.eye(len(places), dtype=bool)
+            matrix = matrix[np.ix_(places, places)] * apart
+        return Ball(radius, self.norm, matrix)
 
     @cached_property
-    def has_interval(self) -> Mask:
-        """The columns whose cells may move by some amount. `factors` are not among them."""
-        sizes = [each for each in (self.share, self.floor) if each is not None]
-        return np.vstack([self.radius, *sizes]).max(axis=0) > 0
+    def moves(self) -> Mask:
+        return (self.share + self.floor).max(axis=0) > 0
 
     @cached_property
-    def is_fixed(self) -> Mask:
-        """The columns whose cells all move by the same amount, up as far as down."""
-        bounded = False if self.limits is None else np.isfinite(self.limits).any(axis=0)
-        return ~self.has_interval | ((self.radius > 0) & ~np.asarray(bounded))
+    def is_any(self) -> Mask:
+        return np.isinf(self.floor.max(axis=0))
+
+    @cached_property
+    def in_words(self) -> Mask:
+        """The inputs for which no one radius says it."""
+        return self.share.any(axis=0) | (self.floor[0] != self.floor[1]) | self.is_any
+
+    @cached_property
+    def radius(self) -> Floats:
+        """0 for an input whose threat is in words."""
+        return np.where(self.in_words, 0.0, self.floor[0])
+
+    @cached_property
+    def has_limits(self) -> Mask:
+        return np.isfinite(self.limits[0]) | np.isfinite(self.limits[1])
+
+    @property
+    def is_symmetric(self) -> bool:
+        """But for its limits."""
+        return np.array_equal(*self.share) and np.array_equal(*self.floor)
 
     @property
     def budget(self) -> int | None:
-        """`at_most`, unless there are no more threatened columns than that."""
-        if self.at_most is None or self.at_most >= self.has_interval.sum() + len(self.factors):
-            return None
-        return self.at_most
+        """`at_most`, unless there are no more threatened inputs than that."""
+        return None if self.at_most is None or self.at_most >= self.moves.sum() else self.at_most
 
     @property
     def is_ball(self) -> bool:
-        """Whether `radius`, `norm` and `matrix` say it all, so that `max_shift` is exact."""
-        return bool(self.is_fixed.all()) and not self.factors and self.budget is None
+        """Whether its `ball` says it all. In training, limits cut only linf's."""
+        cut = (self.moves & self.has_limits).any() and self.norm.order == math.inf
+        return not (self.in_words.any() or cut or self.budget)
 
-    @cached_property
-    def sets(self) -> CellSets:
-        """The cells' sets in one form, whether they were stated in numbers or in words."""
-        zeros = np.zeros((2, len(self.radius)))
-        floor = self.radius + (zeros if self.floor is None else self.floor)
-        for start, stop in self.factors:
-            floor[:, start:stop] = np.inf
-        limits = zeros + np.c_[[-np.inf, np.inf]] if self.limits is None else self.limits
-        return CellSets(zeros if self.share is None else self.share, floor, limits)
-
-    def tolerance(self, column: int) -> Tolerance:
-        """What was stated for a column, which prints as its words."""
-        if any(start <= column < stop for start, stop in self.factors):
-            return Tolerance(floor=math.inf)
-        share, floor = (
-            np.zeros(2) if each is None else each[:, column] for each in (self.share, self.floor)
-        )
+    def tolerance(self, place: int) -> Tolerance:
+        """What was stated for an input, which prints as its words."""
+        share, floor = self.share[:, place], self.floor[:, place]
         down, up = share + floor > 0
-        size = self.radius[column] + floor.max()
-        return Tolerance(float(share.max()), float(size), int(up) - int(down))
+        return Tolerance(float(share.max()), float(floor.max()), int(up) - int(down))
 
-    def scaled(self, multiple: float) -> "Threat":
+    def with_tolerances(self, stated: Mapping[int, Tolerance]) -> Self:
+        share, floor = self.share.copy(), self.floor.copy()
+        for place, tolerance in stated.items():
+            sides = [tolerance.side <= 0, tolerance.side >= 0]
+            share[:, place] = np.where(sides, tolerance.share, 0.0)
+            floor[:, place] = np.where(sides, tolerance.floor, 0.0)
+        return replace(self, share=share, floor=floor)
+
+    def scaled(self, multiple: float) -> Self:
         """Every amount times `multiple`. "any" has no amount, and stays."""
-        share, floor = self.share, self.floor
-        if floor is not None:
-            floor = floor * np.where(np.isinf(floor), 1.0, multiple)
-        share = None if share is None else share * multiple
-        return replace(self, radius=self.radius * multiple, share=share, floor=floor)
-
-    @cached_property
-    def perturbed(self) -> Integers:
-        """The columns with a fixed radius."""
-        return np.flatnonzero(self.radius)
-
-    @cached_property
-    def factor(self) -> Floats | None:
-        """The lower triangle L with LLᵀ = B on the perturbed columns."""
-        if self.matrix is None or not len(self.perturbed):
-            return None
-        return scipy.linalg.cholesky(
-            self.matrix[np.ix_(self.perturbed, self.perturbed)], lower=True
+        return replace(
+            self,
+            share=self.share * multiple,
+            floor=self.floor * np.where(self.is_any, 1.0, multiple),
+            indicator_radii={at: radii * multiple for at, radii in self.indicator_radii.items()},
         )
 
-    def with_radius(self, radius: Floats) -> "Threat":
-        return replace(self, radius=radius)
+    def still(self) -> "Threat":
+        """The same limits, and nothing that moves."""
+        return replace(Threat.none(len(self.moves)), limits=self.limits)
 
-    def unit_weights(self, coef: Floats) -> Floats:
-        """The weights of the perturbed columns in unit coordinates."""
-        scaled = (self.radius * coef)[self.perturbed]
-        if self.factor is None:
-            return scaled
-        return scipy.linalg.solve_triangular(self.factor, scaled, lower=True)
+    def take(self, places: Integers) -> "Threat":
+        """The sets of these inputs' cells, each by itself."""
+        return Threat(self.share[:, places], self.floor[:, places], self.limits[:, places])
 
-    def raw_weights(self, unit: Floats) -> Floats:
-        """The inverse of `unit_weights`: the coefficients of the perturbed columns."""
-        scaled = unit if self.factor is None else self.factor @ unit
-        return scaled / self.radius[self.perturbed]
+    def steps(self, cells: Floats, multiple: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """How far each cell may move down and up, but for its limits."""
+        sizes = np.nan_to_num(np.abs(cells)) if self.share.any() else 0.0
+        down, up = (multiple * (f + s * sizes) for f, s in zip(self.floor, self.share, strict=True))
+        return down, up
 
-    def unit_inputs(self, X: Floats) -> Floats:
-        """The perturbed columns of X (its last axis) in unit coordinates."""
-        if len(self.perturbed) == X.shape[-1]:
-            scaled = X / self.radius
-        else:
-            scaled = X.take(self.perturbed, axis=-1) / self.radius[self.perturbed]
-        return scaled if self.factor is None else scaled @ self.factor
+    def ends(self, cells: Floats, multiple: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """An empty cell stays empty, unless it may become any number."""
+        down, up = self.steps(cells, multiple)
+        low, high = self.kept_within(cells, cells - down), self.kept_within(cells, cells + up)
+        if self.is_any.any():
+            freed = np.isnan(cells) & self.is_any
+            return np.where(freed, self.limits[0], low), np.where(freed, self.limits[1], high)
+        return low, high
 
-    def max_shift(self, coef: Floats) -> float:
-        """The most that an attack can move the score xᵀcoef, in any row."""
-        if self.factors or self.has_interval.sum() > len(self.perturbed):
-            raise ValueError("Under a threat in words, each row has a shift of its own.")
-        return self.norm.dual(self.unit_weights(coef))
-
-    def gradient_norm(self, gradient: Floats, error: Floats) -> float:
-        """The most that gradientᵀcoef can be per unit of `max_shift`, for a gradient ± error.
-
-        Exact columns are left out.
-        """
-        slack = error[self.perturbed] / self.radius[self.perturbed]
-        if self.factor is not None:
-            slack = slack @ np.abs(self.factor)
-        return self.norm.value(np.abs(self.unit_inputs(gradient)) + slack)
-
-    def worst_perturbation(self, coef: Floats) -> Floats:
-        """The d that raises the score by `max_shift`."""
-        direction = self.norm.worst_direction(self.unit_weights(coef))
-        if self.factor is not None:
-            direction = scipy.linalg.solve_triangular(self.factor, direction, lower=True, trans="T")
-        perturbation = np.zeros(len(self.radius))
-        perturbation[self.perturbed] = direction * self.radius[self.perturbed]
-        return perturbation
+    def kept_within(self, old: Floats, new: Floats) -> Floats:
+        """A cell that was recorded beyond a limit may stay there, but go no further."""
+        if not self.has_limits.any():
+            return new
+        return np.clip(new, np.minimum(self.limits[0], old), np.maximum(self.limits[1], old))

@@ -28,6 +28,14 @@ class Domain:
     def n_columns(self) -> int:
         return len(self.low)
 
+    @property
+    def places(self) -> Integers:
+        """The input that each column comes from."""
+        is_first = np.ones(self.n_columns, bool)
+        for levels in self.factors:
+            is_first[levels.start + 1 : levels.stop] = False
+        return is_first.cumsum() - 1
+
     def scaling_around(self, centre: Floats) -> "Scaling":
         """Every column's whole range, scaled into [−1, 1]."""
         reach = np.maximum(self.high - centre, centre - self.low)

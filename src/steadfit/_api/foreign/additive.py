@@ -15,10 +15,10 @@ from steadfit._api.foreign.steps import refusal
 from steadfit._data.columns import Boolean, Column, Number, Text, Unused
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame, is_narrow
-from steadfit._design.spline import Spline
 from steadfit._model.model import Model
 from steadfit._names import locate
-from steadfit._threat import LinfNorm, Threat
+from steadfit._terms import Curve, Term, terms_of
+from steadfit._threat import Threat
 from steadfit._types import Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
 
@@ -58,14 +58,14 @@ def additive(original: Original, row: Frame | Matrix) -> tuple[Model, list[Facto
     order = np.argsort(np.hstack(sources), kind="stable")
     low, high, fill = np.hstack(ranges)[:, order]
     narrow = coef.dtype == np.float32 or is_narrow(row)
+    encoding = Encoding(len(order), tuple(columns))
     model = Model(
         own.loss if own else predictor.loss_of(head),
-        Encoding(len(order), tuple(columns), None if np.isnan(fill).all() else fill),
-        np.hstack(weights)[:, order],
+        encoding,
+        _terms(encoding, np.hstack(weights)[:, order], np.array([low, high]), fill),
         intercept,
-        Threat(np.zeros(len(order)), LinfNorm()),
+        Threat.none(len(encoding.starts)),
         getattr(head, "classes_", None),
-        input_range=np.array([low, high]) if np.isfinite(low).any() else None,
         precision=(2 + len(original.transformers)) * float(np.finfo("f4" if narrow else "f8").eps),
         cancelled=float(bulk.max()),
         threshold=own.threshold if own else 0.5,
@@ -73,7 +73,7 @@ def additive(original: Original, row: Frame | Matrix) -> tuple[Model, list[Facto
     )
     if is_classifier(head) and not own and not predictor.gives_log_odds(head, coef):
         model = replace(model, log_odds=False, score_cutoff=0.0)
-    return _with_fills_beyond(model, low, high, fill), factors
+    return model, factors
 
 
 def _features(original: Original, labels: Labels) -> Transformed:
@@ -82,12 +82,12 @@ def _features(original: Original, labels: Labels) -> Transformed:
         return made
     numbers = all(isinstance(column, Number) for column in own.encoding.columns)
     coded = any(own.encoding.missing_codes.values())
-    if own.input_range is not None or own.splines or coded or not numbers:
+    if own.input_range is not None or own.curves or coded or not numbers:
         raise InputError(
             "After a transformer, a steadfit model cannot be certified if it clips, bends, encodes "
             "or leaves out columns. Fit it on the raw columns: it needs no preprocessing."
         )
-    return made if own.encoding.fill is None else made.filled(own.encoding.fill)
+    return made if np.isnan(own.lines.fill).all() else made.filled(own.lines.fill)
 
 
 def _columns(
@@ -122,10 +122,10 @@ def _takes_blanks(original: Original, row: Frame | Matrix, sources: Integers, fi
     return np.array([each and accepts(sources[[at]]) for at, each in enumerate(filled)])
 
 
-def _with_fills_beyond(model: Model, low: Floats, high: Floats, fill: Floats) -> Model:
+def _terms(encoding: Encoding, coef: Floats, clip: Floats, fill: Floats) -> tuple[Term, ...]:
     """A fill that comes after a clip may lie beyond it. Only a curve has a weight for that."""
-    coef, splines = model.coef.copy(), {}
-    for at in np.flatnonzero((fill < low) | (fill > high)).tolist():
-        knots, slopes = np.array([low[at], high[at]]), model.coef[:, at]
-        coef[:, at], splines[at] = 0, Spline(knots, np.outer(slopes, knots), slopes * fill[at])
-    return replace(model, coef=coef, splines=splines)
+    curves = [
+        Curve.through(at, clip[:, at], np.outer(coef[:, at], clip[:, at]), coef[:, at] * fill[at])
+        for at in np.flatnonzero((fill < clip[0]) | (fill > clip[1])).tolist()
+    ]
+    return terms_of(encoding, coef, curves, fill=fill, clip=clip)

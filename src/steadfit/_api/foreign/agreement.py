@@ -10,8 +10,7 @@ from steadfit._api.foreign.steps import refusal
 from steadfit._certify.worst_case import WorstCase
 from steadfit._data.inputs import Frame
 from steadfit._model.model import Model
-from steadfit._model.terms import EPS
-from steadfit._types import Floats, Mask, Matrix
+from steadfit._types import EPS, Floats, Mask, Matrix
 
 SLACK = 1e3  # in units of rounding
 

@@ -66,7 +66,7 @@ class Original:
         for step in self.transformers:
             table = step.transform(table)
         found = np.asarray(table.toarray() if sparse.issparse(table) else table, np.float64)
-        fill = self.own.encoding.fill if self.own else None
+        fill = self.own.lines.fill if self.own else None
         return found if fill is None else np.where(np.isnan(found), fill, found)
 
     def accepted(self, row: Frame | Matrix) -> Floats | None:

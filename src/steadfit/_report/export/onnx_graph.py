@@ -13,11 +13,10 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from steadfit._data.columns import Column, Text
 from steadfit._data.grammar.codes import Codes, code_values, with_narrow_forms
-from steadfit._model.curve import Curve
 from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
-from steadfit._model.terms import Levels, Lines, Term
 from steadfit._report.export.labels import check_text, spellings
+from steadfit._terms import Curve, Levels, Lines, Term
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -69,7 +68,7 @@ def as_onnx(model: Model, caption: str) -> bytes:
     graph = Graph()
     _declare_inputs(graph, model)
     scores = graph.constant(model.intercept)
-    for term in (term for term in model.terms if len(term.places)):
+    for term in (term for term in model.terms if len(term.inputs)):
         scores = graph.apply("Add", scores, _term(graph, model, term))
     if model.loss.n_classes:
         _classify(graph, scores, model)
@@ -97,13 +96,13 @@ def _declare_inputs(graph: Graph, model: Model) -> None:
 
 
 def _term(graph: Graph, model: Model, term: Term) -> str:
-    columns = [model.inputs[place] for place in term.places]
+    columns = [model.inputs[place] for place in term.inputs]
     if isinstance(term, Levels):
         return _levels(graph, columns[0], term, model.encoding.codes_of(columns[0]))
     if model.encoding.columns:
         cells = graph.apply("Concat", *(column.name for column in columns), axis=1)
     else:
-        cells = graph.apply("Gather", "X", graph.constant(term.places), axis=1)
+        cells = graph.apply("Gather", "X", graph.constant(term.inputs), axis=1)
     # An infinite cell is refused, or else it is empty.
     infinite, refusal = graph.apply("IsInf", cells), graph.constant(np.nan)
     empty = graph.apply("IsNaN", cells)
@@ -116,13 +115,13 @@ def _term(graph: Graph, model: Model, term: Term) -> str:
         starts = term.knots[: max(len(term.knots) - 1, 1)]
         ramps = _clipped(graph, cells, starts, term.knots[-len(starts) :])
         ramps = graph.apply("Sub", ramps, graph.constant(starts))
-        slopes = term.slopes if term.slopes.size else 0 * term.values
+        slopes = term.coefficients if term.coefficients.size else 0 * term.values
         climbed = graph.apply("MatMul", ramps, graph.constant(slopes.T))
         value = graph.apply("Add", climbed, graph.constant(term.values[:, 0]))
         return graph.apply("Where", empty, graph.constant(term.missing), value)
     assert isinstance(term, Lines)
     cells = graph.apply("Where", empty, graph.constant(term.fill), cells)
-    cells = _clipped(graph, cells, term.low, term.high) if term.clips else cells
+    cells = _clipped(graph, cells, *term.clip) if term.clips else cells
     return graph.apply("MatMul", cells, graph.constant(term.weights.T))
 
 
@@ -139,7 +138,7 @@ def _clipped(graph: Graph, cells: str, low: Floats, high: Floats) -> str:
     return cells
 
 
-def _levels(graph: Graph, column: Column, term: Term, codes: Codes) -> str:
+def _levels(graph: Graph, column: Column, term: Levels, codes: Codes) -> str:
     positions = spellings(column, codes)
     rows = graph.apply(
         "LabelEncoder",
@@ -147,9 +146,9 @@ def _levels(graph: Graph, column: Column, term: Term, codes: Codes) -> str:
         domain="ai.onnx.ml",
         keys_strings=list(positions),
         values_int64s=list(positions.values()),
-        default_int64=term.weights.shape[1] - 1,
+        default_int64=term.table.shape[1] - 1,
     )
-    return graph.apply("GatherND", graph.constant(term.weights.T), rows)
+    return graph.apply("GatherND", graph.constant(term.table.T), rows)
 
 
 def _mean(graph: Graph, scores: str, model: Model) -> str:

@@ -16,12 +16,12 @@ from steadfit._data.columns import Boolean, Column, Date, Number, Text
 from steadfit._data.encoding import Encoding
 from steadfit._data.grammar.booleans import TRUTH
 from steadfit._data.grammar.codes import Codes, code_spellings, code_values, with_narrow_forms
-from steadfit._model.curve import Curve
 from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
 from steadfit._names import listed
 from steadfit._report.export.labels import check_text, decimal_spellings, spellings
 from steadfit._report.export.sql_dates import days_since_1970
+from steadfit._terms import Curve, Levels
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -124,7 +124,7 @@ def _score(model: Model, at: int) -> str:
     summands, inputs, lines = [_double(model.intercept[at])], model.inputs, model.lines
     encoding = model.encoding
     for place, weight, fill, *ends in zip(
-        lines.places, lines.weights[at], lines.fill, lines.low, lines.high, strict=True
+        lines.inputs, lines.weights[at], lines.fill, *lines.clip, strict=True
     ):
         if weight and isinstance(column := inputs[place], Boolean):
             summands.append(f"{_literal(weight)} * {_answer(column, fill, ends, encoding)}")
@@ -134,9 +134,9 @@ def _score(model: Model, at: int) -> str:
             summands.append(f"{_literal(weight)} * {_line(column, fill, ends, largest, encoding)}")
     for term in model.terms[1:]:
         if term.weights[at].any() and isinstance(term, Curve):
-            summands.append(_curve(inputs[term.places[0]], term, at, encoding))
-        elif term.weights[at].any():
-            summands.append(_levels(inputs[term.places[0]], term.weights[at], encoding))
+            summands.append(_curve(inputs[term.inputs[0]], term, at, encoding))
+        elif term.weights[at].any() and isinstance(term, Levels):
+            summands.append(_levels(inputs[term.inputs[0]], term.table[at], encoding))
     return _chain(summands, "\n+ ")
 
 
@@ -153,7 +153,7 @@ def _curve(column: Column, curve: Curve, at: int, encoding: Encoding) -> str:
     value, branches = _reading(column, curve.missing[at], encoding)
     knots, values = list(map(_literal, curve.knots)), list(map(_literal, curve.values[at]))
     branches.append(f"WHEN {value} <= {knots[0]} THEN {values[0]}")
-    for piece, slope in enumerate(curve.slopes[at]):
+    for piece, slope in enumerate(curve.coefficients[at]):
         if not curve.knots[piece]:
             branches.append(f"WHEN {value} < {TINY} THEN {values[piece]}")
         line = f"{values[piece]} + {_literal(slope)} * ({value} - ({knots[piece]}))"

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import linalg
 
-from steadfit._threat import Threat, lp_norm
+from steadfit._threat import Ball, lp_norm
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -13,7 +13,7 @@ from steadfit.exceptions import InputError
 MOST_COLUMNS = 20
 
 
-def distortion(matrix: Floats, threat: Threat) -> float:
+def distortion(matrix: Floats, threat: Ball) -> float:
     """The largest value of ‖matrix·w‖₂ / ‖w‖* over its smallest, for a threat of radius 1."""
     unit, norm = threat.unit_inputs(matrix), threat.norm
     return _stretch(unit, norm.dual_order) * _stretch(linalg.inv(unit).T, norm.order)

@@ -11,7 +11,7 @@ from steadfit._solvers.gaussian.path import follow_path
 from steadfit._solvers.gaussian.reduction import minimise
 from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
 from steadfit._solvers.gaussian.sample import PERFECT_FIT, Sample
-from steadfit._threat import LinfNorm, Threat
+from steadfit._threat import Ball, LinfNorm
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -51,7 +51,7 @@ def sqrt_lasso(sample: Sample) -> Estimate:
     """
     n_varying = max(int(np.count_nonzero(sample.spread)), 1)
     level = math.sqrt(2 * math.log(2 * n_varying) / max(sample.size, 1))
-    threat = Threat(level * sample.spread, LinfNorm())
+    threat = Ball(level * sample.spread, LinfNorm())
     risk = Risk(
         sample.least_squares, sample.covariance, threat, sample.residual, COUPLINGS["proxy"]
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from steadfit._solvers.gaussian.covariance import NULL_VARIANCE, Covariance
 from steadfit._solvers.gaussian.risk import Risk
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats, Mask
 from steadfit.exceptions import InputError
 
@@ -47,7 +47,7 @@ class Reduction:
             risk,
             w0=threat.unit_weights(risk.w0)[varies],
             covariance=covariance,
-            threat=Threat(np.ones(varies.sum()), threat.norm),
+            threat=Ball(np.ones(varies.sum()), threat.norm),
         )
 
     def raw_weights(self, unit: Floats) -> Floats:

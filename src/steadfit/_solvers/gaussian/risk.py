@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from steadfit._solvers.gaussian.covariance import Covariance
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats
 
 # The exact risk has the mean of |N(0, 1)| where the proxy has 1.
@@ -22,7 +22,7 @@ class Risk:
 
     w0: Floats
     covariance: Covariance
-    threat: Threat
+    threat: Ball
     noise_var: float = 0.0
     coupling: float = COUPLINGS["exact"]
 

@@ -15,7 +15,7 @@ from steadfit._rows import Batch
 from steadfit._solvers.interval.attacked import Attacked
 from steadfit._solvers.interval.features import Features
 from steadfit._solvers.interval.operators import Operator, Ramped, Repeated, Stored
-from steadfit._threat import CellSets
+from steadfit._threat import Threat
 from steadfit._types import Floats, Integers, Matrix
 
 CELLS_AT_ONCE = 2**18
@@ -232,7 +232,7 @@ class Block:
         if len(places):
             empty = np.isnan(raw[:, places]).astype(np.float64)
             self._add(empty, at, features)
-            if (fillable := sets.unlimited[places].astype(np.float64)).any():
+            if (fillable := sets.is_any[places].astype(np.float64)).any():
                 # Under "any", a gap may be filled and any cell may be emptied.
                 self.owner[at] = filled = places + (cells.start if cells else 0)
                 shares = filled if cells else None
@@ -265,7 +265,7 @@ def _stored(matrix: Floats) -> Operator:
     return Repeated(matrix) if matrix.ndim == 1 else Stored(matrix)
 
 
-def _intervals(cells: Floats, sets: CellSets) -> tuple[Floats | None, Floats]:
+def _intervals(cells: Floats, sets: Threat) -> tuple[Floats | None, Floats]:
     """How far each interval's middle is above its cell, and its half-width.
 
     The cells lie within their limits. Either result may be one row that serves all.
@@ -281,7 +281,7 @@ def _intervals(cells: Floats, sets: CellSets) -> tuple[Floats | None, Floats]:
 
     floors = np.minimum(sets.floor, np.ptp(sets.limits, axis=0))
     if not np.isfinite(sets.limits).any():
-        return None if sets.are_symmetric else steps([-0.5, 0.5]), steps([0.5, 0.5])
+        return None if sets.is_symmetric else steps([-0.5, 0.5]), steps([0.5, 0.5])
     down, up = cells - sets.limits[0], sets.limits[1] - cells
     np.minimum(down, steps([1, 0]), out=down)
     np.minimum(up, steps([0, 1]), out=up)

@@ -7,11 +7,11 @@ import numpy as np
 
 from steadfit._design.centred import check_dense_size
 from steadfit._design.contrasts import Contrasts
-from steadfit._design.spline import Spline
+from steadfit._solvers.interval.encoded import Encoded
 from steadfit._solvers.interval.knots import Bend
 from steadfit._solvers.rare_values import LONE_RIDGE
 from steadfit._solvers.solution import Problem
-from steadfit._threat import Threat
+from steadfit._terms import Curve
 from steadfit._types import Floats, Integers
 from steadfit.exceptions import InputError
 
@@ -48,7 +48,9 @@ class Features:
     depends on the cell, or that competes under `at_most`. A constant column has no feature.
     """
 
-    def __init__(self, problem: Problem, threat: Threat, bends: list[Bend], scales: Scales) -> None:
+    def __init__(
+        self, problem: Problem, threat: Encoded, bends: list[Bend], scales: Scales
+    ) -> None:
         self.threat, self.bends, self.fit_intercept = threat, bends, problem.fit_intercept
         self.loss, self.scales = problem.loss, scales
         self.contrasts = Contrasts(problem.loss.n_classes or 2)
@@ -101,25 +103,26 @@ class Features:
     def ramps(self) -> slice:
         return slice(self.pieces[0].start, self.pieces[-1].stop) if self.pieces else slice(0, 0)
 
-    def model(self, weights: Floats) -> tuple[Floats, Floats, dict[int, Spline]]:
+    def model(self, weights: Floats) -> tuple[Floats, Floats, tuple[Curve, ...]]:
         """The coefficients, the intercepts and the curves, in the columns' own units."""
         weights = self.contrasts.per_class(weights)
         coef, missing = np.zeros((2, len(weights), self.n_columns))
         for span in self.lines:
             coef[:, span.columns] = weights[:, span.features] + 0.0  # no negative zeros
         missing[:, self.empty.columns] = weights[:, self.empty.features]
-        splines = {}
+        curves = []
         for bend, at in zip(self.bends, self.pieces, strict=True):
             climbed = np.pad(weights[:, at].cumsum(axis=1), ((0, 0), (1, 0)))
             values = climbed - (weights[:, at] @ self.centre[at])[:, None]
-            splines[bend.column] = Spline(bend.knots, values, missing[:, bend.column])
+            curves.append(Curve.through(bend.column, bend.knots, values, missing[:, bend.column]))
         centred = slice(1, self.moving.features.stop)
         shift = weights[:, centred].astype(np.longdouble) @ self.centre[centred]
-        return coef, (weights[:, 0] - shift).astype(np.float64), splines
+        return coef, (weights[:, 0] - shift).astype(np.float64), tuple(curves)
 
-    def weights(self, coef: Floats, intercept: Floats, splines: dict[int, Spline]) -> Floats:
+    def weights(self, coef: Floats, intercept: Floats, curves: tuple[Curve, ...]) -> Floats:
         """The inverse of `model`, for curves with the same knots."""
         weights = np.zeros((len(coef), self.width))
+        splines = {int(curve.inputs[0]): curve for curve in curves}
         for span in self.lines:
             weights[:, span.features] = coef[:, span.columns]
         weights[:, 0] = intercept + weights @ self.centre

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from steadfit._rows import Batch
+from steadfit._solvers.interval.encoded import Encoded
 from steadfit._solvers.interval.features import MOST_UNKNOWNS, Features, Scales
 from steadfit._solvers.interval.knots import place_knots
 from steadfit._solvers.interval.newton import Continuation, Proved
 from steadfit._solvers.interval.objective import IntervalObjective
 from steadfit._solvers.solution import Problem, Route, Solution
-from steadfit._threat import Threat
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
 
-def fit_intervals(problem: Problem, threats: Sequence[Threat]) -> list[Solution]:
+def fit_intervals(problem: Problem, threats: Sequence[Encoded]) -> list[Solution]:
     """Each fit starts from the last. The threats have the same limits, which hold the rows."""
     scales, curved = _scales(problem), np.array(sorted(problem.curved), np.int64)
     n_lines = 1 + problem.rows.n_columns - len(curved)
@@ -28,11 +28,11 @@ def fit_intervals(problem: Problem, threats: Sequence[Threat]) -> list[Solution]
         if proved:
             last = solutions[-1]
             proved = proved._replace(
-                weights=features.weights(last.coef, last.intercept, last.splines)
+                weights=features.weights(last.coef, last.intercept, last.curves)
             )
         proved = Continuation(IntervalObjective(problem.rows, features), problem.tol, proved).run()
-        coef, intercept, splines = features.model(proved.weights)
-        solutions.append(Solution(coef, intercept, proved.gap, Route.INTERVAL, splines=splines))
+        coef, intercept, curves = features.model(proved.weights)
+        solutions.append(Solution(coef, intercept, proved.gap, Route.INTERVAL, curves=curves))
     return solutions
 
 

@@ -29,7 +29,7 @@ class Kinks:
             place[span.columns] = np.arange(features.width)[span.features]
         for bend, at in zip(features.bends, features.pieces, strict=True):
             self.box[at] = threat.has_interval[bend.column]
-        self.box[features.empty.features] = threat.sets.unlimited[features.empty.columns]
+        self.box[features.empty.features] = threat.sets.is_any[features.empty.columns]
         self.ball, self.to_unit = place[:0], np.zeros((0, 0))
         if threat.norm.order < math.inf and len(threat.perturbed):
             self.ball, self.box[:] = place[threat.perturbed], False

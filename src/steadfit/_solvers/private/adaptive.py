@@ -76,7 +76,7 @@ class Adaptive(PrivateSolver):
         constant = swamped or (
             domain.target_bounds is not None and not np.ptp(domain.target_bounds)
         )
-        constant |= not len(trusted_columns(threat, domain.n_columns))
+        constant |= not len(trusted_columns(threat, domain))
         null = best_constant(curator) if constant else measure_target(curator)
         problem = PrivateProblem(curator, null, threat, l1, curved)
         model, swamped = (problem.constant_model(), swamped) if constant else self._fit(problem)

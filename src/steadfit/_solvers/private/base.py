@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from steadfit._design.spline import Spline
 from steadfit._solvers.private.ramps import Ramps
+from steadfit._terms import Curve
 from steadfit._threat import Threat
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
@@ -27,7 +27,7 @@ class PrivateFit:
     high: Floats
     means: Floats  # of the columns, as released; NaN where there is none
     notes: tuple[str, ...] = ()
-    splines: dict[int, Spline] = field(default_factory=dict)  # by column, where coef has 0
+    curves: tuple[Curve, ...] = ()  # each on an encoded column, where coef has 0
 
     @classmethod
     def from_weights(
@@ -42,10 +42,7 @@ class PrivateFit:
         """The model whose weights are given in the working units of a scaling and a response."""
         slopes = response.scale * weights[:, 1:] / scaling.scale
         bent = [int(scaling.columns[curve.line]) for curve in curves]
-        splines = {
-            column: curve.spline(scaling, slopes, domain)
-            for column, curve in zip(bent, curves, strict=True)
-        }
+        terms = tuple(ramps.curve(scaling, slopes, domain) for ramps in curves)
         straight = ~np.isin(scaling.columns, bent)
         scaling, slopes = scaling.take(straight), slopes[:, straight]
         intercept = response.centre + response.scale * weights[:, 0] - slopes @ scaling.centre
@@ -55,7 +52,7 @@ class PrivateFit:
         low[scaling.columns], high[scaling.columns] = scaling.low, scaling.high
         means = np.full(domain.n_columns, np.nan)
         means[scaling.columns] = scaling.centre
-        return cls(coef, intercept, low, high, means, notes, splines)
+        return cls(coef, intercept, low, high, means, notes, terms)
 
     def centre_factor(self, levels: slice) -> Floats:
         """Restate a factor in place, keeping each level's score. Returns the levels' shares.

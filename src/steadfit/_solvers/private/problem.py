@@ -11,7 +11,7 @@ from steadfit._solvers.private.null_model import NullModel
 from steadfit._solvers.private.penalty import WorkingPenalty, l1_penalties
 from steadfit._solvers.private.precision import precision, slack
 from steadfit._solvers.private.ramps import Ramps
-from steadfit._solvers.private.stand_in import stand_in, trusted_columns
+from steadfit._solvers.private.stand_in import false_factors, stand_in, trusted_columns
 from steadfit._solvers.private.tuning import TUNING, Tuning
 from steadfit._threat import Threat
 from steadfit._types import Floats, Integers, Mask
@@ -61,14 +61,14 @@ class PrivateProblem:
     def large_factors(self) -> list[Integers]:
         """The levels of each factor that has too many for a Gram matrix to tell them from noise."""
         most = np.clip((precision(self.curator) / 11) ** (2 / 3), FEW_LEVELS, MOST_LEVELS)
-        threatened = dict(self.threat.factors if self.threat else ())
-        spans = (span for span in self.curator.domain.factors if span.start not in threatened)
+        false = false_factors(self.threat, self.curator.domain)
+        spans = [span for span in self.curator.domain.factors if span not in false]
         return [np.arange(span.start, span.stop) for span in spans if span.stop - span.start > most]
 
     @cached_property
     def columns(self) -> Integers:
         """Those that the descent may fit."""
-        trusted = trusted_columns(self.threat, self.curator.domain.n_columns)
+        trusted = trusted_columns(self.threat, self.curator.domain)
         return np.setdiff1d(trusted, np.concatenate([[], *self.large_factors]))
 
     def precision_per(self, n_weights: float, share: float = 1.0) -> float:
@@ -83,7 +83,9 @@ class PrivateProblem:
         lasso = l1_penalties(self.l1, model.scaling, self.null.response)
         for curve in model.curves:  # a curve's slopes together count as one coefficient
             lasso[curve.pieces + 1] *= curve.shares
-        return WorkingPenalty(lasso, *stand_in(self.threat, model.scaling, model.curves))
+        return WorkingPenalty(
+            lasso, *stand_in(self.threat, self.curator.domain, model.scaling, model.curves)
+        )
 
     def with_columns(
         self, model: Iterate, columns: Integers, n_in_all: int, share: float

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._design.spline import Spline
+from steadfit._terms import Curve
 from steadfit._types import Floats, Integers
 from steadfit.privacy.domain import Domain, Scaling
 
@@ -16,7 +16,7 @@ class Ramps(NamedTuple):
     pieces: Integers
     shares: Floats  # of the rows, in each piece
 
-    def spline(self, scaling: Scaling, slopes: Floats, domain: Domain) -> Spline:
+    def curve(self, scaling: Scaling, slopes: Floats, domain: Domain) -> Curve:
         """The part of the scores that is this column's, given each entry's slopes in raw units."""
         own = scaling.columns == scaling.columns[self.line]
         entries, slopes = scaling.take(own), slopes[:, own]
@@ -25,4 +25,4 @@ class Ramps(NamedTuple):
             [knots[:, None].clip(entries.low, entries.high), entries.empty_cells(domain)]
         )
         values = slopes @ (cells - entries.centre).T
-        return Spline(knots, values[:, :-1], values[:, -1])
+        return Curve.through(int(scaling.columns[self.line]), knots, values[:, :-1], values[:, -1])

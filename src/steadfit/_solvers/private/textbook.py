@@ -38,7 +38,7 @@ class TextbookSolver(PrivateSolver):
                 )
         if len(curved):
             raise InputError(f'{name} cannot fit curves. Use solver="auto", or curves=False.')
-        if threat is not None and (threat.has_interval.any() or threat.factors):
+        if threat is not None and threat.moves.any():
             raise InputError(f'{name} cannot fit under a threat. Use solver="auto", or radius=0.')
 
 

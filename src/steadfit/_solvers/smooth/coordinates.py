@@ -10,7 +10,7 @@ from scipy import linalg
 from steadfit._design.centred import CentredRows
 from steadfit._design.contrasts import Contrasts
 from steadfit._solvers.smooth.cones import Projection, lengths, project
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats
 
 # Radii in standard deviations. The certificate still charges a radius below the least.
@@ -20,7 +20,7 @@ LEAST_COST, LARGEST_COST = 1e-30, 1e30
 class Coordinates:
     """A point x is the rows of weights, each ending with its intercept, and then the shifts."""
 
-    def __init__(self, rows: CentredRows, threat: Threat, n_classes: int, ridge: Floats) -> None:
+    def __init__(self, rows: CentredRows, threat: Ball, n_classes: int, ridge: Floats) -> None:
         self.contrasts, self.threat = Contrasts(n_classes), threat
         spread, radius = rows.spread, np.append(threat.radius, 0.0)
         if threat.matrix is not None:  # a weight on a constant column can then offset others' risk

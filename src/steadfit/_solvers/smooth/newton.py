@@ -18,7 +18,7 @@ from steadfit._solvers.smooth.dual_point import likely_gap, prove
 from steadfit._solvers.smooth.objective import LogisticObjective
 from steadfit._solvers.smooth.separation import refuse_separable
 from steadfit._solvers.solution import Problem, Route, Solution
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 
 MAX_STEPS = 200
 MAX_STALLS = 4
@@ -32,7 +32,7 @@ SHORTCUTS = {
 
 
 def fit_logistic(
-    problem: Problem, threat: Threat, routes: list[Route], start: Solution | None
+    problem: Problem, threat: Ball, routes: list[Route], start: Solution | None
 ) -> Solution:
     """Minimise mean log Σ_k exp(score_k − score_y + max_shift(coef_k − coef_y)) + the ridge."""
     objective = LogisticObjective(problem, threat, as_matrix=routes[-1] == Route.NEWTON)

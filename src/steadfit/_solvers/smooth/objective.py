@@ -9,7 +9,7 @@ from steadfit._solvers.smooth.coordinates import Coordinates
 from steadfit._solvers.smooth.curvature import Curvature, MatrixCurvature, ProductCurvature
 from steadfit._solvers.smooth.loss import LossSums, ScoredBlock
 from steadfit._solvers.solution import Problem, Solution
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats
 
 
@@ -24,7 +24,7 @@ class Evaluation(NamedTuple):
 class LogisticObjective:
     """Its Hessian is kept `as_matrix`, or else known by its products."""
 
-    def __init__(self, problem: Problem, threat: Threat, *, as_matrix: bool) -> None:
+    def __init__(self, problem: Problem, threat: Ball, *, as_matrix: bool) -> None:
         self.rows = CentredRows(
             problem.rows, problem.moments, fit_intercept=problem.fit_intercept, centre_y=False
         )

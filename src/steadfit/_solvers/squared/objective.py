@@ -8,11 +8,11 @@ from steadfit._design.gram import Gram
 from steadfit._solvers.solution import Route
 from steadfit._solvers.squared.exact_columns import ExactColumns
 from steadfit._solvers.squared.folding import Point
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats
 
 # The route for a threat, so many variables and open rows, and whether the problem is round.
-Router = Callable[[Threat, int, int, bool], Route]
+Router = Callable[[Ball, int, int, bool], Route]
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Objective:
     ridge: Floats
     exact: ExactColumns
     router: Router
-    threat: Threat
-    full_threat: Threat
+    threat: Ball
+    full_threat: Ball
 
     def point(self, weights: Floats) -> Point:
         shift = self.full_threat.max_shift(weights[:-1])

@@ -29,7 +29,7 @@ from steadfit._solvers.squared.path import PathFit, next_start
 from steadfit._solvers.squared.rounds import Rounds
 from steadfit._solvers.squared.start import Start, first_step, fit_exact_columns
 from steadfit._solvers.squared.subsolvers import STAGE
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -43,7 +43,7 @@ LOST_IN_ROUNDING = 1e-13
 FURTHER_FLOORS = (1e-9, 1e-8, 1e-7, 1e-6)
 
 
-def fit_path(problem: Problem, threats: Iterable[Threat], router: Router) -> list[Solution]:
+def fit_path(problem: Problem, threats: Iterable[Ball], router: Router) -> list[Solution]:
     """Minimise mean (|y − xᵀcoef − intercept| + max_shift)² + the ridge, for each threat."""
     centred = CentredRows(problem.rows, problem.moments, fit_intercept=problem.fit_intercept)
     if centred.y_spread and not 1 / EXTREME < centred.y_spread < EXTREME:
@@ -51,7 +51,7 @@ def fit_path(problem: Problem, threats: Iterable[Threat], router: Router) -> lis
     gram, tol = Gram(centred), problem.tol
     ridge = np.append(problem.ridge / 2, 0.0)
 
-    def prove(threats: Iterable[Threat], floor: float) -> Iterator[Proof]:
+    def prove(threats: Iterable[Ball], floor: float) -> Iterator[Proof]:
         pairs = [(_without_negligible_radii(t, centred.spread[:-1], floor), t) for t in threats]
         for _, group in itertools.groupby(pairs, lambda pair: pair[0].perturbed.tobytes()):
             alike = list(group)
@@ -69,7 +69,7 @@ def fit_path(problem: Problem, threats: Iterable[Threat], router: Router) -> lis
 
 
 def _rescaled(
-    problem: Problem, threats: Iterable[Threat], router: Router, unit: float
+    problem: Problem, threats: Iterable[Ball], router: Router, unit: float
 ) -> list[Solution]:
     """The model is in proportion to the target, and a power of two scales both exactly."""
     rows, old = problem.rows.derive(lambda b: replace(b, y=b.y / unit)), problem.moments
@@ -84,7 +84,7 @@ def _solution(proof: Proof) -> Solution:
     return Solution(coef, np.array([intercept]), proof.gap, proof.route)
 
 
-def _without_negligible_radii(threat: Threat, spread: Floats, floor: float) -> Threat:
+def _without_negligible_radii(threat: Ball, spread: Floats, floor: float) -> Ball:
     """A column that is all zero, or whose radius is lost in rounding, counts as exact."""
     relative = np.divide(threat.radius, spread, out=np.zeros_like(spread), where=spread > 0)
     negligible = relative < max(1e-8 * min(relative.max(initial=0.0), 1.0), floor)

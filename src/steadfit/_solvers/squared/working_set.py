@@ -14,7 +14,7 @@ from steadfit._solvers.solution import Route
 from steadfit._solvers.squared.folding import Folded
 from steadfit._solvers.squared.objective import Objective
 from steadfit._solvers.squared.subproblem import ImplicitInputs, Quadratic, Subproblem
-from steadfit._threat import Threat
+from steadfit._threat import Ball
 from steadfit._types import Floats, Integers, Matrix
 
 SPARE_COLUMNS = 64
@@ -106,11 +106,11 @@ class WorkingSet:
         return int(2 * self.n_variables + 2 * np.sqrt(self.objective.rows.n_rows) + 50)
 
     @cached_property
-    def _threat(self) -> Threat:
+    def _threat(self) -> Ball:
         """The threat on `perturbed` alone."""
         threat, columns = self.objective.threat, self.perturbed
         matrix = None if threat.matrix is None else threat.matrix[np.ix_(columns, columns)]
-        return Threat(threat.radius[columns], threat.norm, matrix)
+        return Ball(threat.radius[columns], threat.norm, matrix)
 
     def variables(self, weights: Floats) -> Floats:
         """x at these weights. The free coordinates count from there, so they are 0."""

@@ -8,9 +8,6 @@ class Disclosure(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     n_units: int
     # The noisy number of units that the fit could use, and the noise's standard deviation.
     n_used: tuple[float, float] | None = None
-    # The stated bounds of each encoded column, or of all of them if there is only one.
-    low: tuple[float, ...]
-    high: tuple[float, ...]
     target_bounds: tuple[float, float] | None = None
     on_ledger: bool = False
     notes: tuple[str, ...] = ()

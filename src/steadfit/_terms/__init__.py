@@ -1,0 +1,11 @@
+"""The term seam: what some input columns add to a model's scores."""
+
+from steadfit._terms.base import Effect, Term
+from steadfit._terms.curve import Curve
+from steadfit._terms.encoded import terms_of
+from steadfit._terms.levels import Levels
+from steadfit._terms.lines import Lines
+
+KINDS: dict[str, type[Term]] = {kind.kind: kind for kind in (Lines, Levels, Curve)}
+
+__all__ = ["KINDS", "Curve", "Effect", "Levels", "Lines", "Term", "terms_of"]
