@@ -128,3 +128,12 @@ def test_the_summary_states_its_own_limit_and_no_benchmark(epsilon, groups, limi
     text = " ".join(str(model.summary()).split())
     assert f"fewer than about {limit}" in text
     assert "trials" not in text
+
+
+def test_a_small_level_without_events_is_not_estimable_where_events_are_the_rule():
+    def draw(rng):
+        level = rng.choice(3, N, p=[0.84, 0.02, 0.14])
+        return np.eye(3)[level, 1:], rng.random(N) < 0.85 * (level == 0)
+
+    low, _ = intervals(draw, 10, "binomial", bounds=(0, 1))
+    assert np.isnan(low[:, 1:]).all()

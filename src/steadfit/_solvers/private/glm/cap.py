@@ -14,7 +14,7 @@ from steadfit.privacy.unit_sums import CAPS
 CHECK_SHARE = 0.03
 # So many units, over √(2ρ), may be left above the cap to narrow it by a factor e. Their pull is
 # spread over the coefficients, so the price grows with the root of their number, within limits.
-PRICE, LEAST_SPREAD, MOST_SPREAD = 1.9, 2, 16
+PRICE, LEAST_SPREAD, MOST_SPREAD = 2.0, 2, 16
 # Below this spread fewer units should be left than the choice can see, so its cap is widened.
 ROOM_BELOW = 4
 # Above this precision the intervals can spare some width, and less of that growth is taken.
@@ -76,7 +76,7 @@ def _price(setup: Setup) -> float:
 
 
 def _spread(setup: Setup) -> float:
-    strain = min(1, AMPLE / precision(setup.curator)) ** 0.6
+    strain = np.clip((AMPLE / precision(setup.curator)) ** 0.6, 0.45, 1)
     return float(np.clip(setup.size * strain, LEAST_SPREAD, MOST_SPREAD))
 
 

@@ -12,16 +12,18 @@ from steadfit._types import Floats, Mask
 
 # The share of the last step that counts as an error, for what a quadratic leaves out.
 STEP_DOUBT = 0.5
-# Beyond these a coefficient is not estimable: the relative error of the inverse Hessian (less on
-# an easy table), and the last step in standard errors and in the linear predictor.
+# Beyond these a coefficient is not estimable: the relative error of the inverse Hessian (less among
+# few coefficients, where only a nearly empty direction comes close), and the last step in
+# standard errors and in the linear predictor.
 MOST_DOUBT, MOST_ERRORS, MOST_REACH = 0.45, 5.0, 2.0
-VAGUEST = 1.0  # a standard error, in working units, that tells nothing
+VAGUEST = 1.25  # a standard error, in working units, that tells nothing
 FEWEST_EVENTS = 10  # for each coefficient
 # A number is clearly not 0 if it is so many of its errors.
 CLEAR = 3.0
 FLAT = 4.0  # a curvature, in its noise scales, that may be none
-# An indicator is short of events below this share of the information that its rows would have.
-SCARCE = 0.35
+# An indicator is short of events below this share of the information that its rows would have,
+# if its coefficient has come this far. From twice as far it is taken to be.
+SCARCE, FAR = 0.35, 1.5
 # A score's mean squared length, over the square of its mean length, on a typical table.
 SKEW = 2.0
 
@@ -67,7 +69,7 @@ def conclude(setup: Setup, pilot: Pilot, final: Final) -> GlmFit:
     lost = spread > vaguest * np.abs(setup.to_raw) @ np.append(
         1, 1 / (setup.inputs.jump / 3).clip(1)
     )
-    lost |= ~(doubt <= MOST_DOUBT * setup.thrift**0.25) | final.overrun
+    lost |= ~(doubt <= MOST_DOUBT * min(1, max(setup.size, 3) / 8) ** 0.25) | final.overrun
     lost |= n * min(pilot.curvature, 1) < FEWEST_EVENTS * setup.size
     if not linear:
         lost |= moved**2 > MOST_ERRORS**2 * plain
@@ -112,8 +114,8 @@ def _endless(setup: Setup, coef: Floats, moved: Floats, errors: Floats, inverse:
     """
     share = (setup.centre - setup.curator.domain.low[:-2])[setup.inputs.indicator].clip(0, 1)
     own = np.diag(inverse)[1:]
-    endless = SCARCE * share * (1 - share) * own > 1
-    endless &= ((np.abs(coef) > 1) & (np.sign(coef) * moved + CLEAR * errors > 1))[1:]
+    endless = (SCARCE * share * (1 - share) * own > 1) | (np.abs(coef[1:]) > 2 * FAR)
+    endless &= ((np.abs(coef) > FAR) & (np.sign(coef) * moved + CLEAR * errors > 1))[1:]
     # If that side is the reference, the intercept goes the other way.
     return np.append(np.any(endless & (-2 * inverse[0, 1:] > own)), endless)
 
