@@ -3,6 +3,7 @@
 from steadfit._losses.base import Loss
 from steadfit._losses.classification import Logistic, Multinomial, class_loss
 from steadfit._losses.log_link import Gamma, Poisson, Tweedie, family_loss
+from steadfit._losses.quantile import Pinball
 from steadfit._losses.regression import Squared
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Logistic",
     "Loss",
     "Multinomial",
+    "Pinball",
     "Poisson",
     "Squared",
     "Tweedie",
