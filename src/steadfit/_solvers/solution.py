@@ -30,6 +30,8 @@ class Problem:
     evidence: Evidence = field(default_factory=Evidence)
     # By column, on top of alpha's. For one that bends, it is on the weight of an empty cell.
     rare_ridge: Floats | float = 0.0
+    # By input: 1 if the one score may only rise with it, -1 if only fall, else 0. Or None.
+    directions: Integers | None = None
 
     @property
     def ridge(self) -> Floats:
