@@ -1,4 +1,4 @@
-"""What a model, an adversary, a report and a file may ask of a term.
+"""What a model, an adversary, a report, an export and a file may ask of a term.
 
 A term reads *cells*: a matrix with one column for each input. NaN is an empty cell. A category is
 its position among the column's categories, or -1 if it is none of them.
@@ -14,6 +14,7 @@ from scipy import sparse
 
 from steadfit._arrays import LARGEST, from_lists, require, to_lists
 from steadfit._data.columns import Column
+from steadfit._terms.expr import Expr
 from steadfit._types import Floats, Integers, Matrix
 
 
@@ -41,6 +42,10 @@ class Term(ABC):
     @abstractmethod
     def value(self, own: Floats) -> Floats:
         """What its own cells add to each score, as rows × scores."""
+
+    @abstractmethod
+    def expression(self) -> Expr:
+        """The same, for the exports to print."""
 
     @abstractmethod
     def turns(self, place: int) -> Floats:

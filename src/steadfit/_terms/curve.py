@@ -10,6 +10,7 @@ import numpy as np
 from steadfit._arrays import LARGEST, are_ranges, require
 from steadfit._data.columns import Column, Date
 from steadfit._terms.base import Effect, Term
+from steadfit._terms.expr import Piecewise, Table
 from steadfit._types import Floats, Integers, Matrix
 
 
@@ -60,6 +61,9 @@ class Curve(Term):
         cells = own[:, 0]
         parts = np.array([np.interp(cells, self.knots, each) for each in self.values]).T
         return np.where(np.isnan(own), self.missing, parts)
+
+    def expression(self) -> Table:
+        return Table((Piecewise(int(self.inputs[0]), self.knots),), self.weights.T)
 
     def magnitude(self, cells: Matrix) -> Floats:
         # Rounding a cell moves the score by the slope times the cell.

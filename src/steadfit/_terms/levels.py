@@ -9,6 +9,7 @@ import numpy as np
 
 from steadfit._arrays import require
 from steadfit._data.columns import Column, Text
+from steadfit._terms.expr import Lookup, Table
 from steadfit._terms.linear import Linear
 from steadfit._types import Floats, Integers, Mask, Matrix
 
@@ -30,6 +31,9 @@ class Levels(Linear):
 
     def value(self, own: Floats) -> Floats:
         return self.table.T[np.fmax(own[:, 0], -1).astype(np.int64)]
+
+    def expression(self) -> Table:
+        return Table((Lookup(int(self.inputs[0])),), self.table.T)
 
     def magnitude(self, cells: Matrix) -> Floats:
         return np.abs(self.table).max(axis=1)

@@ -11,6 +11,7 @@ from scipy import sparse
 from steadfit._arrays import require
 from steadfit._data.columns import Column, Text
 from steadfit._data.inputs import CACHED, chunks
+from steadfit._terms.expr import Dot
 from steadfit._terms.linear import Linear
 from steadfit._types import Floats, Integers, Mask, Matrix
 
@@ -37,6 +38,9 @@ class Lines(Linear):
 
     def value(self, own: Floats) -> Floats:
         return self.clipped(self.filled(own)) @ self.weights.T
+
+    def expression(self) -> Dot:
+        return Dot(self.inputs, self.fill, self.clip, self.weights.T)
 
     def score(self, cells: Matrix) -> Floats:
         return self._sum(cells, self.weights, np.asarray)
