@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from steadfit._api.path import RadiusPath
-from steadfit._certify.certificate import Certificate
+from steadfit._certify.certificate import Certificate, ClassificationCertificate
 from steadfit._report import pictures, shapes
 from steadfit._report.chart import Bars, Chart, Series, axis, score_axis
 from steadfit._report.wording import for_positive
@@ -38,12 +38,12 @@ def plot(subject: Any, /) -> Any:
 
 def _of_certificate(found: Any) -> list[Chart | Bars]:
     panels: list[Chart | Bars] = []
-    if hasattr(found, "row_radius"):
+    if isinstance(found, ClassificationCertificate):
         shares = {"": pictures.certified_shares(found.row_radius)}
         panels.append(pictures.against_size("Rows certified correct", shares, share=True))
     else:
         errors = {"clean": found.clean_mse, "under attack": found.worst_case_mse}
-        errors |= {} if found.constant_mse is None else {"a constant": found.constant_mse}
+        errors |= {} if np.isnan(found.constant_mse) else {"a constant": found.constant_mse}
         panels.append(_bars("Error", "RMSE", {name: mse**0.5 for name, mse in errors.items()}))
     if parts := dict(list(found.shift_by_column.items())[:MOST_BARS]):
         panels.append(_bars("Where the largest shift comes from", "shift", parts))

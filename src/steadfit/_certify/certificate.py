@@ -78,7 +78,8 @@ class Certificate(ABC):
 
     def __repr__(self) -> str:
         lines = [f"  {label:<20}{value}" for label, value in self._lines()]
-        head = [SEEN] * bool(self.seen_by_fit) + [f"Certificate on {self.rows:,} rows"]
+        seen = [SEEN] if self.seen_by_fit else []
+        head = [*seen, f"Certificate on {self.rows:,} rows"]
         threat = [f"Threat: {printable(self.threat)}"] if self.threat else []
         return "\n".join([*head, *lines, *threat, *wrap(self.caution, 96)])
 
@@ -98,26 +99,30 @@ class Certificate(ABC):
 class RegressionCertificate(Certificate):
     clean_mse: float
     worst_case_mse: float
-    # A certificate that release 0.1.0 pickled has none of these.
-    clean_mae: float | None = None
-    worst_case_mae: float | None = None
-    clean_deviance: float | None = None
-    worst_case_deviance: float | None = None
-    constant_mse: float | None = None
-    constant_deviance: float | None = None
-    family: str = "gaussian"
+    clean_mae: float
+    worst_case_mae: float
+    clean_deviance: float
+    worst_case_deviance: float
+    constant_mse: float
+    constant_deviance: float
+    family: str
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1.0 measured only the squared error."""
+        unknown = "clean_mae", "worst_case_mae", "constant_mse", "constant_deviance"
+        deviances = {f"{case}_deviance": state[f"{case}_mse"] for case in ("clean", "worst_case")}
+        older = {**dict.fromkeys(unknown, math.nan), **deviances, "family": "gaussian"}
+        vars(self).update(older | state)
 
     @property
     def worst_case_loss(self) -> float:
-        return self.worst_case_mse if self.worst_case_deviance is None else self.worst_case_deviance
+        return self.worst_case_deviance
 
     @property
     def caution(self) -> str:
-        if self.constant_deviance is None or self.clean_deviance is None:
-            return ""
         bar = self.constant_deviance * (1 - 1e-9)
         return _caution(
-            "does no better", "a constant", self.clean_deviance < bar, self.worst_case_loss < bar
+            "does no better", "a constant", self.clean_deviance >= bar, self.worst_case_loss >= bar
         )
 
     def _shift(self) -> str:
@@ -131,10 +136,10 @@ class RegressionCertificate(Certificate):
             ("Clean MSE", _with_root(self.clean_mse, None)),
             ("Worst-case MSE", f"at most {_with_root(self.worst_case_mse, True)}"),
         ]
-        if self.constant_mse is not None:
+        if not math.isnan(self.constant_mse):
             lines.append(("A constant's MSE", _with_root(self.constant_mse, None)))
         lines += _pair("MAE", self.clean_mae, self.worst_case_mae, up=True)
-        if self.family != "gaussian" and self.constant_deviance is not None:
+        if self.family != "gaussian":
             bar = f"; a constant has {rounded(self.constant_deviance)}"
             pairs = _pair("Deviance", self.clean_deviance, self.worst_case_deviance, up=True)
             lines += [(label, figures + bar) for label, figures in pairs]
@@ -152,7 +157,7 @@ class ClassificationCertificate(Certificate):
     clean_accuracy: float
     certified_accuracy: float
     row_radius: Floats
-    constant_accuracy: float | None = None
+    constant_accuracy: float
     pos_label: Any = None
     threshold: float | None = None
     clean_log_loss: float | None = None
@@ -165,16 +170,18 @@ class ClassificationCertificate(Certificate):
     certified_specificity: float | None = None
     cutoff: float | None = None  # in place of `threshold`, if the model decides on its score
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"constant_accuracy": math.nan} | state)  # which 0.1.0 lacked
+
     @property
     def worst_case_loss(self) -> float:
         return float(1 - Decimal(repr(self.certified_accuracy)))  # in binary, 1 − 0.7 exceeds 0.3
 
     @property
     def caution(self) -> str:
-        if (bar := self.constant_accuracy) is None:
-            return ""
-        better = self.clean_accuracy > bar, self.certified_accuracy > bar
-        caution = _caution("is no more accurate", "always saying the commonest class", *better)
+        bar = self.constant_accuracy
+        fails = self.clean_accuracy <= bar, self.certified_accuracy <= bar
+        caution = _caution("is no more accurate", "always saying the commonest class", *fails)
         if caution and (self.cutoff or self.threshold not in (None, 0.5)):
             return f"{caution} At this threshold, judge it by recall and specificity."
         return caution
@@ -182,7 +189,7 @@ class ClassificationCertificate(Certificate):
     def _figures(self) -> list[Line]:
         clean, certified = percentages(self.clean_accuracy, self.certified_accuracy)
         lines = [("Clean accuracy", clean), ("Certified accuracy", f"at least {certified}")]
-        if (bar := self.constant_accuracy) is not None:
+        if not math.isnan(bar := self.constant_accuracy):
             shown = {self.clean_accuracy: clean, self.certified_accuracy: certified}
             lines.append(("Constant's accuracy", shown.get(bar, percentages(bar, 0)[0])))
         for scale, least in ("probability", self.threshold), ("score", self.cutoff):
@@ -215,10 +222,10 @@ def _pair(
     return [(label, f"{plain} clean, at {'most' if up else 'least'} {bound} under attack")]
 
 
-def _caution(fails: str, rival: str, better_clean: bool, better_attacked: bool) -> str:
-    if not better_clean:
+def _caution(fails: str, rival: str, when_clean: bool, when_attacked: bool) -> str:
+    if when_clean:
         return f"Even without an attack, this model {fails} than {rival}."
-    return "" if better_attacked else f"Under attack, this model {fails} than {rival}."
+    return f"Under attack, this model {fails} than {rival}." if when_attacked else ""
 
 
 def _with_root(mse: float, up: bool | None) -> str:
