@@ -19,6 +19,10 @@ class Note(NamedTuple):
 
     before: str
     after: str = ""
+    unread: bool = False  # whether it counts cells or rows that could not be read
+
+    def sentence(self, count: int) -> str:
+        return f"{self.before}{count:,}{self.after}" if self.after else self.before
 
 
 class RowError(InputError):
@@ -34,9 +38,9 @@ Notes = Counter[Note]
 _collected: ContextVar[Notes | None] = ContextVar("notes", default=None)
 
 
-def note(before: str, count: int = 1, after: str = "") -> None:
+def note(before: str, count: int = 1, after: str = "", *, unread: bool = False) -> None:
     """Say a sentence, or `before count after`."""
-    tell(Counter({Note(before, after): int(count)}))
+    tell(Counter({Note(before, after, unread): int(count)}))
 
 
 def tell(notes: Notes) -> None:
@@ -44,9 +48,7 @@ def tell(notes: Notes) -> None:
     if (collected := _collected.get()) is not None:
         collected.update(notes)
         return
-    sentences = [
-        f"{before}{count:,}{after}" if after else before for (before, after), count in notes.items()
-    ]
+    sentences = [said.sentence(count) for said, count in notes.items()]
     if len(sentences) > MOST_NOTES + 1:
         sentences[MOST_NOTES:] = [f"And {len(sentences) - MOST_NOTES:,} more notes like these."]
     for sentence in sentences:

@@ -31,8 +31,6 @@ from steadfit.exceptions import InputError
 MOST_LOST, MOST_CLIPPED, STRAYS = 0.1, 0.5, 10
 # The most for one undeclared label, if it may be the file's spelling of a category that has no row.
 MOST_RESPELT = 0.02
-# How the reader's counts of what it could not read end.
-UNREAD = (" bad cell(s) as missing.", " cells as empty.")
 
 
 class Survey(NamedTuple):
@@ -52,9 +50,9 @@ def vet(pieces: Pieces, schema: Schema, at_opening: Notes, facts: PublicFacts) -
     with unremarked() as notes:
         survey = pieces.reduce(partial(_survey, schema, facts), add)
     faults = [
-        f"{before}{count:,}{after} Correct them, or name words for no value with --missing."
-        for (before, after), count in (at_opening + notes).items()
-        if after.endswith(UNREAD) and _exceeds(count, MOST_LOST, survey.rows)
+        f"{said.sentence(count)} Correct them, or name words for no value with --missing."
+        for said, count in (at_opening + notes).items()
+        if said.unread and _exceeds(count, MOST_LOST, survey.rows)
     ]
     faults = faults or [
         f"Column {name!r}: {fault}"

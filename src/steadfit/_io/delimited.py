@@ -245,7 +245,7 @@ def _rows_of_equal_width(
     if long and n_exact and named == width and (n_open or n_exact < 20) and not policy.private:
         raise _wrong_width(long, dialect, request)
     if n_ragged:
-        note("Read ", n_ragged, " row(s) with too few or too many cells as empty.")
+        note("Read ", n_ragged, " row(s) with too few or too many cells as empty.", unread=True)
 
 
 def _wrong_width(record: Record, dialect: Dialect, request: Request) -> InputError:

@@ -140,7 +140,9 @@ def _take_notes(doubts: Mapping[str, str | None], converted: Mapping[str, Conver
         for word, count in result.oddly_missing.items():
             note(f"Column {name!r}: read {shown(word)} as missing in ", count, " cell(s).")
         if result.bad is not None and result.bad.any():
-            note(f"Column {name!r}: read ", result.bad.sum(), " bad cell(s) as missing.")
+            note(
+                f"Column {name!r}: read ", result.bad.sum(), " bad cell(s) as missing.", unread=True
+            )
 
 
 def _complaint(name: str, cells: Cells, reading: Reading, bad: Mask, origin: Origin) -> str:
