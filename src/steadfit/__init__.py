@@ -6,8 +6,6 @@ Names are imported on first use, so that `steadfit --help` need not wait for sci
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from steadfit import _pickles
-
 if TYPE_CHECKING:
     from steadfit import theory as theory
     from steadfit._api.certificates import attack as attack
@@ -65,8 +63,6 @@ _HOMES = {
 }
 
 __all__ = [*_HOMES, "theory"]
-
-_pickles.serve_old_names()
 
 
 def __getattr__(name: str) -> object:

@@ -60,6 +60,24 @@ def test_old_pickles_open_in_a_process_that_has_imported_nothing():
     assert run.stdout.startswith("GradientDescent(n_iter=7)\n{'steadfit"), run.stderr
 
 
+def test_an_old_certificate_shows_no_figure_that_it_never_had():
+    errors, shares = read_pickle(objects.SAMPLES / "release-0.1.0.pickle")["certificates"]
+    assert errors.worst_case_loss == errors.worst_case_deviance == errors.worst_case_mse
+    assert np.isnan([errors.clean_mae, errors.constant_mse, shares.constant_accuracy]).all()
+    for text in repr(errors), repr(shares), errors._repr_html_():
+        assert "nan" not in text.lower()
+        assert "constant" not in text.lower()
+
+
+def test_importing_steadfit_loads_nothing_else_and_hooks_no_import():
+    script = (
+        "import sys; hooks = list(sys.meta_path); import steadfit\n"
+        "print(hooks == sys.meta_path, [m for m in sys.modules if m.startswith('steadfit')])"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout == "True ['steadfit']\n", run.stderr
+
+
 def test_a_pickled_estimator_names_only_public_classes(tmp_path, monkeypatch):
     named = set()
 

@@ -1,0 +1,3 @@
+"""Only for the pickles of release 0.1.0, which name this module."""
+
+from steadfit._api.path import RadiusPath as RadiusPath
