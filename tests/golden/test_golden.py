@@ -21,9 +21,8 @@ def assert_agrees(now, then, where="", *, tolerance):
         for ours, theirs in zip(now, then, strict=True):
             assert_agrees(ours, theirs, where, tolerance=tolerance)
     elif isinstance(then, float):
-        assert now == pytest.approx(then, rel=tolerance, abs=tolerance * min(1, abs(1e3 * then))), (
-            where
-        )
+        floor = tolerance * min(1, abs(1e3 * then))
+        assert now == pytest.approx(then, rel=tolerance, abs=floor, nan_ok=True), where
     else:
         assert now == then, where
 
