@@ -35,9 +35,9 @@ def inner(a, b):
 
 def test_deviance_is_scikit_learns(case):
     loss, y, score, _, reference = case
-    mean = loss.inverse_link(score)
+    mean = loss.link.mean(score)
     assert loss.deviance(y, score).mean() == pytest.approx(reference(y, mean))
-    assert loss.inverse_link(loss.link(mean)) == pytest.approx(mean)
+    assert loss.link.mean(loss.link.score(mean)) == pytest.approx(mean)
 
 
 def test_derivatives_match_differences(case):

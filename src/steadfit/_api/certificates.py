@@ -15,7 +15,6 @@ from steadfit._api.tables import labelled_pieces, open_for
 from steadfit._certify.certificate import Certificate
 from steadfit._certify.tables import attack_piece, certify_pieces, on_labelled_rows
 from steadfit._data.pieces import Pieces, as_pieces
-from steadfit._fitting.decisions import redecided
 from steadfit._fitting.derived import check_rows
 from steadfit._fitting.threats import model_threat
 from steadfit._io import ReadOptions
@@ -149,7 +148,7 @@ def deciding(model: Model, pieces: Pieces | None, threshold: Any, pos_label: Any
         note(f'"balanced" is here the class\'s share of the certified rows, {rounded(found)}.')
         return found
 
-    return redecided(model, threshold, pos_label, share)
+    return replace(model, task=model.task.redeciding(threshold, pos_label, share))
 
 
 def read_model(model: Any, X: Any, y: Any, radius: Any, **parts: Any) -> tuple["Reading", Pieces]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import steadfit
 from steadfit._files import atomic_writer
-from steadfit._fitting.decisions import class_position
 from steadfit._fitting.parameters import check_choice
 from steadfit._model.model import Model
 from steadfit._notes import note
@@ -51,8 +50,4 @@ def exported(model: Model, format: str, probability: Any = None) -> bytes:
 
 
 def _class_index(model: Model, label: Any) -> int | None:
-    if label is None:
-        return None
-    if model.classes is None:
-        raise InputError("--probability is for a classifier. Leave it out for a regression.")
-    return class_position("--probability", label, model.classes)
+    return None if label is None else model.task.position("--probability", label)

@@ -13,8 +13,8 @@ from steadfit._api.tables import labelled_pieces, open_for
 from steadfit._certify.conformal import interval
 from steadfit._certify.worst_case import WorstCase
 from steadfit._io import ReadOptions
-from steadfit._model.means import predicts_classes
 from steadfit._model.model import Model
+from steadfit._model.task import Chance, Classes, TwoClasses
 from steadfit.exceptions import InputError
 
 COLUMNS = ["prediction", "lower", "upper"]
@@ -31,8 +31,6 @@ def predict_table(
 ) -> Iterator[pa.Table]:
     if coverage is not None and model.loss.n_classes:
         raise InputError("--coverage is for regression. Leave it out for a classifier.")
-    if probability and not model.loss.n_classes:
-        raise InputError("--probability is for a classifier. Leave it out for a regression.")
     if isinstance(exposure, float):
         roles = replace(Roles.of(model, labelled=False), exposure=None)
     else:
@@ -71,17 +69,18 @@ def calibrate_on_table(
 
 def _probability_columns(model: Model) -> dict[tuple[str, ...], int]:
     """The names of a probability and its bounds, with the position of their class."""
-    assert model.classes is not None
-    names = "probability", "lower", "upper"
-    if len(model.classes) == 2:
-        return {names: model.positive}
-    labels = enumerate(model.classes.tolist())
+    names, task = ("probability", "lower", "upper"), model.task
+    if not isinstance(task, Classes):
+        raise InputError("--probability is for a classifier. Leave it out for a regression.")
+    if isinstance(task, TwoClasses):
+        return {names: task.positive}
+    labels = enumerate(task.names)
     return {tuple(f"{name}_{label}" for name in names): at for at, label in labels}
 
 
 def _with_bounds(case: WorstCase, coverage: float | None) -> tuple[Any, ...]:
-    if (classes := case.model.classes) is not None and predicts_classes(case.model):
-        return classes[case.predictions], *case.probability_bounds(case.predictions)
+    if isinstance(task := case.model.task, Classes) and not isinstance(task, Chance):
+        return task.labels[case.predictions], *case.probability_bounds(case.predictions)
     if coverage is None:
         return case.means, *(bound[:, 0] for bound in case.bounds())
     return case.means, *interval(case, coverage)

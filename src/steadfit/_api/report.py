@@ -9,7 +9,6 @@ from steadfit._api.certificates import certified, deciding, is_stated, read_mode
 from steadfit._api.trials import evidence_on
 from steadfit._certify.requirements import judge, requirements
 from steadfit._files import atomic_writer
-from steadfit._fitting.decisions import redecided
 from steadfit._fitting.threats import model_threat
 from steadfit._model.model import Model
 from steadfit._notes import note
@@ -73,7 +72,7 @@ def report(
             "Pass X and y or, for a private model, use certify."
         )
     else:
-        fitted = redecided(fitted, threshold, pos_label, lambda _: fitted.threshold)
+        fitted = deciding(fitted, None, threshold, pos_label)
     return write_report(
         path,
         fitted,

@@ -63,7 +63,7 @@ def compare(fitted: DefendedEstimator, training: Training, holdout: float, seed:
     with warnings.catch_warnings(action="ignore"):  # the fit on all rows has said it all
         ours = (clone(fitted)._fit(rest) if rest else fitted)._as_model()
         plain = kind(radius=0)._fit(rest or training)._as_model()
-    plain = replace(plain, threshold=ours.threshold, positive=ours.positive)
+    plain = replace(plain, task=ours.task)
     threat = fitted._as_model().threat
     trials = [
         Trial(WorstCase.of_encoded(model, threat, test.X, test.offset), test.y, test.weight)

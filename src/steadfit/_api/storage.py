@@ -51,7 +51,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     content = read_model_file(path)
     try:
         estimator, fitted = _build(content.estimator, content.parameters), content.model()
-        matches = is_classifier(estimator) == (fitted.classes is not None)
+        matches = is_classifier(estimator) == bool(fitted.task.names)
         if hasattr(estimator, "conf_int") or fitted.inference:  # a GLM gives means, not classes
             matches = hasattr(estimator, "conf_int") and fitted.inference is not None
         matches &= hasattr(estimator, "epsilon") == (fitted.privacy is not None)

@@ -16,6 +16,7 @@ from steadfit._data.policy import PRIVATE
 from steadfit._data.schema_template import template
 from steadfit._io import ReadOptions, Request, TableStream, open_table
 from steadfit._model.model import Model
+from steadfit._model.task import Classes
 from steadfit._names import lacking, locate
 from steadfit.exceptions import InputError
 
@@ -53,14 +54,14 @@ def open_for(
 ) -> TableStream:
     """Open a table with the model's own column types, and with the columns of `roles`."""
     kinds = kinds_of(model.encoding.columns)
-    numeric = model.classes is None or model.classes.dtype.kind in "iuf"
+    numeric = not isinstance(model.task, Classes) or model.task.labels.dtype.kind in "iuf"
     labels = roles.hints("number" if numeric else "class")
     request = Request(reading, row_for_row=not roles.target)
     if not kinds:  # fitted on an array: every column without a role counts, in order
         return open_table(data, replace(request, hints=labels, by_position=True))
     known = categories_of(model.encoding.columns)
-    if roles.target and model.classes is not None:
-        known[roles.target] = list(map(str, model.classes))
+    if roles.target and model.task.names:
+        known[roles.target] = model.task.names
     codes = dict(model.encoding.missing_codes)
     if roles.target and (own := codes.pop(model.target or "", None)) is not None:
         codes[roles.target] = own

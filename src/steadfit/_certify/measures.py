@@ -15,6 +15,7 @@ from steadfit._certify.shift import Shift, shift_on_rows
 from steadfit._certify.worst_case import WorstCase
 from steadfit._losses import Loss, Squared
 from steadfit._model.model import Model
+from steadfit._model.task import TwoClasses
 from steadfit._types import EPS, Floats, Mask
 
 # Covers the rounding of a row's loss, and of a weighted mean of any number of them.
@@ -101,7 +102,7 @@ def _mean_errors(loss: Loss, sums: dict[str, Floats]) -> dict[str, Any]:
 
 
 def _deviance_of(loss: Loss, y: Floats, mean: Floats) -> Floats:
-    return np.where(y == mean, 0, loss.deviance(y, loss.link(mean)))
+    return np.where(y == mean, 0, loss.deviance(y, loss.link.score(mean)))
 
 
 def _verdicts(case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
@@ -134,17 +135,16 @@ def _shares(
         "row_radius": radius,
         "constant_accuracy": max(share(y == k, everyone) for k in range(model.loss.n_classes)),
     }
-    if not scores:
+    if not isinstance(task := model.task, TwoClasses):
         return fields
-    assert model.classes is not None
-    for name, rows in (("recall", y == model.positive), ("specificity", y == 1 - model.positive)):
+    for name, rows in (("recall", y == task.positive), ("specificity", y == 1 - task.positive)):
         fields[f"clean_{name}"], fields[f"certified_{name}"] = (
             share(correct, rows),
             share(certified, rows),
         )
     known = weight * ~np.isnan(y)
     log_odds = {"clean_log_loss": scores["score"], "worst_case_log_loss": scores["worst"]}
-    for name, score in log_odds.items() if model.log_odds else ():
+    for name, score in log_odds.items() if task.log_odds else ():
         total = _total(known, model.loss.value(y, score))
         fields[name] = _mean(total, known.sum(), up="worst" in name)
     pairs = np.sum(weight * (y == 1)) * np.sum(weight * (y == 0))
@@ -156,9 +156,9 @@ def _shares(
     fields["worst_case_auc"] = min(float((sure_wins + sure_ties / 2) / pairs), fields["clean_auc"])
     return {
         **fields,
-        "pos_label": model.classes.tolist()[model.positive],
-        "threshold": model.threshold if model.score_cutoff is None else None,
-        "cutoff": None if model.score_cutoff is None else model.positive_cutoff,
+        "pos_label": task.pos_label,
+        "threshold": task.threshold if task.score_cutoff is None else None,
+        "cutoff": None if task.score_cutoff is None else task.positive_cutoff,
     }
 
 

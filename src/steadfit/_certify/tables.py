@@ -15,7 +15,7 @@ from steadfit._certify.seen import sums_of, were_seen
 from steadfit._certify.worst_case import WorstCase
 from steadfit._data.inputs import as_inputs, take_rows
 from steadfit._data.pieces import Piece, Pieces
-from steadfit._model.labelled import labelled_rows, offsets_of, outcomes, target_of, weights_of
+from steadfit._model.labelled import labelled_rows, offsets_of, target_of, weights_of
 from steadfit._model.model import Model
 from steadfit._threat import Threat
 from steadfit._types import Floats
@@ -45,7 +45,7 @@ def attack_piece(model: Model, threat: Threat, piece: Piece) -> Any:
     case = WorstCase.of(model, piece.X, threat, piece.exposure)
     target = target_of(model, piece.y, case.cells.shape[0])
     labelled_rows(case.inputs, target, fate="Did not attack")
-    return worst_inputs(case, outcomes(model, target))
+    return worst_inputs(case, model.task.read(target, model.loss))
 
 
 def on_labelled_rows(
@@ -61,7 +61,7 @@ def on_labelled_rows(
         target = target_of(model, piece.y, inputs.shape[0])
         weight = weights_of(piece.weight, inputs.shape[0])
         keep = labelled_rows(inputs, target, private=model.privacy is not None)
-        y = outcomes(model, target)
+        y = model.task.read(target, model.loss)
         if not keep.any():
             return []
         offset = offsets_of(model.loss, piece.exposure, len(keep), keep)

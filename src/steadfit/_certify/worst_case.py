@@ -15,7 +15,6 @@ from steadfit._certify.box import BoxAdversary
 from steadfit._data.gaps import have_gaps
 from steadfit._data.inputs import Frame, as_inputs, is_narrow
 from steadfit._model.labelled import offsets_of
-from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model, per_class
 from steadfit._threat import LinfNorm, Threat
 from steadfit._types import EPS, Floats, Integers, Mask, Matrix
@@ -82,7 +81,7 @@ class WorstCase:
 
     def _finished(self, sums: Floats) -> Floats:
         """From the sums of the terms to the scores."""
-        scores = sums.clip(*score_limits(self.model))
+        scores = sums.clip(*self.model.score_limits)
         return scores if self.offset is None else scores + self.offset[:, None]
 
     @property
@@ -97,19 +96,13 @@ class WorstCase:
     @cached_property
     def predictions(self) -> Any:
         """Each row's mean, or the position of its class."""
-        model = self.model
-        if model.loss.n_classes > 2:
-            return self.scores.argmax(axis=1)
-        if model.loss.n_classes:  # a tie is not positive
-            above = np.greater if model.positive else np.greater_equal
-            return above(self.scores[:, 0], model.cutoff).astype(np.int64)
-        return self.means
+        return self.model.task.predict(self.scores, self.model.loss.link)
 
     @cached_property
     def means(self) -> Floats:
         """Of two classes, the probability of the second."""
         with np.errstate(over="ignore"):
-            return self.model.loss.inverse_link(self.scores[:, 0])
+            return self.model.loss.link.mean(self.scores[:, 0])
 
     def adversary(self, direction: Floats) -> Adversary:
         return adversary(self.model, self.threat, direction, self._gaps)
@@ -160,28 +153,19 @@ class WorstCase:
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The same for the mean; a classifier's stay scores."""
-        loss, (low, high) = self.model.loss, self.score_bounds()
-        if predicts_classes(self.model) or loss.link_name == "identity":
-            return low, high
-        with np.errstate(over="ignore"):
-            low, high = loss.inverse_link(low), loss.inverse_link(high)
-            # A mean is negative after expm1.
-            low, high = low * (1 - 8 * EPS * np.sign(low)), high * (1 + 8 * EPS * np.sign(high))
-        return low, np.minimum(high, 1) if loss.n_classes else high
+        return self.model.task.bounds(*self.score_bounds(), self.model.loss.link)
 
     def margins(self, classes: Floats | Integers) -> Iterator[Margins]:
         """For each pair of a class that some rows have, and another."""
-        model = self.model
+        model, cutoff = self.model, self.model.task.cutoff
         axes, rounding = per_class(np.eye(model.loss.n_scores)), per_class(self._rounding, 1)
         # Another program may compare probabilities, and round them.
-        doubt = (
-            4 * model.precision / min(model.threshold, 1 - model.threshold) if model.cutoff else 0
-        )
+        doubt = 4 * model.precision * model.task.steepness if cutoff else 0
         for own, rival in permutations(range(len(axes)), 2):
             if len(rows := np.flatnonzero(classes == own)):
                 lead = self.class_scores[rows, own] - self.class_scores[rows, rival]
                 lead -= rounding[rows, own] + rounding[rows, rival]
-                margin = lead - (model.cutoff if own else -model.cutoff) - doubt
+                margin = lead - (cutoff if own else -cutoff) - doubt
                 attacker = self.adversary(axes[rival] - axes[own])
                 known = self._rises.get(tuple(attacker.direction))
                 fall = attacker.rise(self.cells, rows) if known is None else known[rows]
@@ -189,15 +173,14 @@ class WorstCase:
 
     def probability_bounds(self, classes: Integers) -> tuple[Floats, Floats]:
         """Bounds on the probability of each row's given class, exact for two classes."""
-        n_rows, n_classes = self.class_scores.shape
-        least, most = np.full((2, n_rows, n_classes), -np.inf)
+        least, most = np.full((2, *self.class_scores.shape), -np.inf)
         for rows, rival, attacker, lead, _, fall in self.margins(classes):
             plain = self.class_scores[rows, classes[rows]] - self.class_scores[rows, rival]
             most[rows, rival] = fall - lead
             gain = self.adversary(-attacker.direction).rise(self.cells, rows)
             least[rows, rival] = lead - 2 * plain - gain
         lower, upper = expit(-logsumexp(most, axis=1)), expit(-logsumexp(least, axis=1))
-        error = 8 * n_classes * EPS
+        error = 8 * most.shape[1] * EPS
         return lower * (1 - error), np.minimum(upper * (1 + error), 1)
 
     @cached_property

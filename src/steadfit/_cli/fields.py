@@ -51,19 +51,17 @@ def _model_fields(model: Model) -> dict[str, Any]:
     weights = zip(model.coefficient_names, map(_per_class, model.coefficients.T), strict=True)
     tolerances = zip(names, map(threat.tolerance, model.encoding.places.tolist()), strict=True)
     fields = {
-        "task": "classification" if model.loss.n_classes else "regression",
-        "family": model.loss.power if model.loss.name == "tweedie" else model.loss.name,
+        "task": model.task.name,
+        "family": model.loss.family,
+        **model.loss.parameters,
         "target": model.target,
         "intercept": _per_class(model.intercept),
         "coefficients": dict(weights),
         "radius": {name: each.floor if each.is_radius else str(each) for name, each in tolerances},
         "norm": threat.norm.name,
         "at_most": threat.at_most,
+        **model.task.described(),
     }
-    if model.classes is not None:
-        fields["classes"] = classes = model.classes.tolist()
-        if len(classes) == 2:
-            fields |= {"pos_label": classes[model.positive], "threshold": model.threshold}
     if model.input_range is not None:
         fields["input_range"] = dict(zip(names, model.input_range.T.tolist(), strict=True))
     if model.curves:

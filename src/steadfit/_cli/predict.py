@@ -41,6 +41,8 @@ def predict(model: str, data: str, output: str | None, **options: Any) -> None:
     with working("Predicting"), added_up():
         fitted = open_model(model).model
         write_batches(predict_table(fitted, data, **options), output)
-    if options["probability"] and fitted.classes is not None and len(fitted.classes) == 2:
-        positive = fitted.classes.tolist()[fitted.positive]
+    if (
+        options["probability"]
+        and (positive := fitted.task.described().get("pos_label")) is not None
+    ):
         say(f"probability, lower and upper are those of {positive!r}.", stderr=True)

@@ -5,7 +5,7 @@ from steadfit._cli import terminal
 from steadfit._cli.terminal import say
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
-from steadfit._report.coefficients import decision, meaning
+from steadfit._report.coefficients import meaning
 from steadfit._report.evidence import plain_name
 from steadfit._report.scores import constant_score, figures
 from steadfit._report.shapes import extent, sketch, spelt
@@ -76,13 +76,12 @@ def show_comparison(comparison: Comparison, name: str = "this model") -> None:
 
 def _show_terms(model: Model) -> None:
     """All columns or, if they are many, those that weigh most."""
-    usual, model = (model.threshold, model.positive) == (0.5, 1), for_positive(model)
+    decision, model = model.task.decision(if_usual=False), for_positive(model)
     shown = effects = model.effects
     used = sorted((each for each in effects if each.influence), key=lambda each: -each.influence)
     if len(effects) > MOST_COEFFICIENTS:
         shown = used[:MOST_COEFFICIENTS]
-    classes = [] if model.classes is None else model.classes.tolist()
-    several = len(classes) > 2
+    classes = model.task.score_names
     radius = ["radius"] if model.threat.moves.any() else []
     lines = [
         [each.name, *map(rounded, each.coefficient), *[_radius(model, each.place)] * len(radius)]
@@ -90,10 +89,10 @@ def _show_terms(model: Model) -> None:
         if each.coefficient is not None
     ]
     lines.append(["(intercept)", *map(rounded, model.intercept)])
-    terminal.table(["column", *(map(str, classes) if several else ["coefficient"]), *radius], lines)
+    terminal.table(["column", *(classes or ["coefficient"]), *radius], lines)
     if curves := [
         [
-            f"{each.name}: {label}" if several else each.name,
+            f"{each.name}: {label}" if classes else each.name,
             *cells,
             *[_radius(model, each.place)] * len(radius),
         ]
@@ -108,10 +107,10 @@ def _show_terms(model: Model) -> None:
         zeros = len(effects) - len(used)
         say(f"{hidden:,} lesser columns are not shown ({zeros:,} are 0); --json has all.")
     terms = "coefficients and curves" if model.curves else "coefficients"
-    if model.loss.link_name != "identity" and not several:
+    if meaning(model) and not classes:
         say(f"The {terms} give {meaning(model)}.")
-    if not usual:
-        say(decision(model))
+    if decision:
+        say(decision)
 
 
 def _sketch(model: Model, curve: Curve) -> list[list[str]]:

@@ -45,8 +45,9 @@ class LinearEstimator(BaseEstimator):
         optional = {
             "feature_names_in_": np.array(names, dtype=object) if names else None,
             "coef_names_": np.array(model.coefficient_names, dtype=object) if names else None,
-            "classes_": model.classes,
-            "threshold_": model.threshold if model.loss.n_classes == 2 else None,
+            "classes_": None,
+            "threshold_": None,
+            **model.task.attributes(),
             "input_range_": model.input_range,
             "privacy_": model.privacy,
         }

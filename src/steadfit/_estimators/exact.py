@@ -70,7 +70,7 @@ class ExactEstimator(DefendedEstimator):
         # A squared error moves no weight beyond its own rows' errors, so it can stay plain.
         asked = self.alpha == "auto" or is_chosen(self._stated_radius(training))
         problem = replace(problem, alpha=alpha)
-        if (asked or problem.loss.link_name != "identity") and (rows := rare_ridge(problem)).any():
+        if (asked or problem.loss.link.saturates) and (rows := rare_ridge(problem)).any():
             unit = per_row(training.straight.problem(self.fit_intercept))
             return replace(problem, rare_ridge=unit * rows)
         return problem
@@ -79,7 +79,7 @@ class ExactEstimator(DefendedEstimator):
         self, training: Training, problem: Problem, threats: Sequence[Threat]
     ) -> list[Solution]:
         solutions = solve(problem, threats)
-        if self.alpha == 0 and problem.loss.link_name != "identity":
+        if self.alpha == 0 and problem.loss.link.saturates:
             least_held = _model(training, solutions[-1], threats[-1])
             refuse_unbounded(training, least_held, self.fit_intercept, problem.tol)
         if not (gap := max(solution.gap for solution in solutions)) <= problem.tol:

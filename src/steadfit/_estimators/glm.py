@@ -14,6 +14,7 @@ from steadfit._estimators.private_base import PrivateEstimator, Spending
 from steadfit._fitting.public_facts import Outcomes, PublicFacts, check_classes, stated_range
 from steadfit._losses import Gamma, Logistic, Poisson, Squared
 from steadfit._model.model import Model
+from steadfit._model.task import Chance
 from steadfit._names import listed, locate
 from steadfit._report.inference import Summary, check_level, estimates
 from steadfit._types import Floats
@@ -137,11 +138,11 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
                     "A binomial target needs two categories in the schema. Merge some."
                 )
             first = int(entry is not None and entry.reference == classes[1])
-            return Outcomes(loss, classes=np.array([classes[first], classes[1 - first]]))
+            return Outcomes(loss, task=Chance(np.array([classes[first], classes[1 - first]])))
         if entry and entry.categories and self.target_bounds is None:
             raise InputError('The schema gives the target categories. Use the "binomial" family.')
         bounds = stated_range("target", self.target_bounds, entry)
-        if loss.link_name == "log":
+        if loss.link.multiplies:
             _check_positive("target", bounds)
         return Outcomes(loss, bounds=bounds)
 
@@ -159,7 +160,7 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
             codes = {**facts.encoding.missing_codes, name: entry.missing_codes}
             facts = replace(facts, encoding=replace(facts.encoding, missing_codes=codes))
         if first.exposure is not None:
-            if facts.outcomes.loss.link_name != "log":
+            if not facts.outcomes.loss.link.multiplies:
                 raise InputError("An exposure needs the poisson or gamma family. Leave it out.")
             bounds = stated_range("exposure", self.exposure_bounds, entry)
             _check_positive("exposure", bounds)

@@ -10,7 +10,6 @@ from steadfit._data.schema import ColumnFacts, Schema, stated_radii
 from steadfit._estimators.base import LinearClassifier, LinearRegressor
 from steadfit._estimators.private_base import PrivateEstimator, Spending
 from steadfit._fitting.columns import curved_columns
-from steadfit._fitting.decisions import resolve_decision
 from steadfit._fitting.parameters import check_number
 from steadfit._fitting.public_facts import (
     NOT_FROM_THE_DATA,
@@ -22,6 +21,7 @@ from steadfit._fitting.public_facts import (
 from steadfit._fitting.threats import is_chosen, resolve_threat
 from steadfit._losses import Squared, class_loss
 from steadfit._model.inference import HoldoutScore
+from steadfit._model.task import task_of
 from steadfit._threat import Threat
 from steadfit.exceptions import InputError
 from steadfit.privacy.ledger import Ledger
@@ -75,7 +75,7 @@ class PrivatePredictor(PrivateEstimator):
         solver, threat = resolve_solver(self.solver), self._threat(facts)
         curved, width = curved_columns(self.curves, facts.encoding), facts.encoding.width
         solver.check(self._largest_delta, threat=threat, n_columns=width, curved=curved)
-        decide = partial(resolve_decision, self.threshold, self.pos_label, facts.outcomes.classes)
+        decide = partial(facts.outcomes.task.deciding, self.threshold, self.pos_label)
         decide(lambda position: 0.5)
         fit = PrivatePlan(facts, solver, threat, float(self.l1), curved, decide).spend
         return partial(with_holdout, fit, facts.domain, self.holdout) if self.holdout else fit
@@ -219,4 +219,4 @@ class PrivateClassifier(PrivatePredictor, LinearClassifier):
                 f"categories in the schema. {NOT_FROM_THE_DATA}"
             )
         classes = check_classes(classes)
-        return Outcomes(class_loss(len(classes)), classes=classes)
+        return Outcomes(class_loss(len(classes)), task=task_of(classes))

@@ -6,8 +6,8 @@ from typing import Any, Self
 from steadfit._estimators.base import LinearClassifier
 from steadfit._estimators.exact import ExactEstimator
 from steadfit._fitting.class_weights import with_class_weights
-from steadfit._fitting.decisions import resolve_decision
 from steadfit._fitting.training import Training
+from steadfit._model.task import task_of
 
 
 class RobustClassifier(LinearClassifier, ExactEstimator):
@@ -75,8 +75,8 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
             totals = self._weighted(training).class_totals  # as the probabilities count them
             return totals[position] / totals.sum()
 
-        decision = resolve_decision(self.threshold, self.pos_label, training.classes, share)
-        return self._adopt(replace(self._fitted(training), **decision))
+        task = task_of(training.classes).deciding(self.threshold, self.pos_label, share)
+        return self._adopt(replace(self._fitted(training), task=task))
 
     def _weighted(self, training: Training) -> Training:
         return with_class_weights(training, self.class_weight)

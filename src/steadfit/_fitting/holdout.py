@@ -60,7 +60,7 @@ def _losses(model: Model, domain: Domain, most_error: float, batch: Batch) -> Fl
         errors = np.fmin(np.abs(batch.y - scores[:, 0]), most_error)
         return np.column_stack([ones, errors * errors, errors, room])
     labels = batch.y.astype(np.int64)
-    predicted = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > model.cutoff
+    predicted = model.task.predict(scores, model.loss.link)
     scores = per_class(scores, axis=1)
     log_loss = np.logaddexp.reduce(scores - np.take_along_axis(scores, labels[:, None], 1), axis=1)
     return np.column_stack([ones, log_loss, predicted != labels])

@@ -8,6 +8,7 @@ import numpy as np
 
 from steadfit._fitting.public_facts import PublicFacts
 from steadfit._model.model import Model
+from steadfit._model.task import Share, Task
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.private import PrivateSolver
 from steadfit._solvers.private.null_model import class_share
@@ -26,8 +27,8 @@ class PrivatePlan:
     threat: Threat
     l1: float
     curved: tuple[int, ...]
-    # The model's threshold and positive class, given a way to learn a class's share.
-    decide: Callable[[Callable[[int], float]], dict[str, Any]]
+    # The task with its threshold, given a way to learn a class's share.
+    decide: Callable[[Share], Task]
 
     def spend(
         self, rows: Dataset[Batch], mechanisms: Mechanisms, n_units: int | None = None
@@ -35,14 +36,14 @@ class PrivatePlan:
         """`n_units` is how many are in the fit, if some have been set aside."""
         facts, curator = self.facts, Curator(rows, self._domain, mechanisms)
         curator.n_units = curator.n_labelled = n_units or curator.n_units
-        decision = self.decide(lambda position: class_share(curator, position))
+        task = self.decide(lambda position: class_share(curator, position))
         fit = self.solver.solve(curator, threat=self.threat, l1=self.l1, curved=self.curved)
         fill = facts.domain.fill.copy()
         np.copyto(fill, fit.means, where=np.isnan(curator.domain.fill) & ~np.isnan(fit.means))
         for levels in facts.domain.factors:
             fill[levels] = fit.centre_factor(levels)
         arrays = {"curves": fit.curves, "fill": fill, "clip": np.array([fit.low, fit.high])}
-        model = replace(facts.model(fit.coef, fit.intercept, self.threat, **arrays), **decision)
+        model = replace(facts.model(fit.coef, fit.intercept, self.threat, **arrays), task=task)
         return model, {"notes": fit.notes}
 
     @property

@@ -26,6 +26,7 @@ from steadfit._losses import Loss
 from steadfit._model.checks import check_model
 from steadfit._model.model import Model
 from steadfit._model.privacy import Disclosure
+from steadfit._model.task import Amounts, Classes, Task
 from steadfit._names import listed, locate, suggestion
 from steadfit._rows import Batch
 from steadfit._terms import terms_of
@@ -42,23 +43,23 @@ class Outcomes(NamedTuple):
 
     loss: Loss
     bounds: tuple[float, float] | None = None
-    classes: NDArray[Any] | None = None
+    task: Task = Amounts()
 
     def check_type_of(self, target: Target) -> None:
         """A column's type is public, so a fit on nothing but unknown classes can be spared."""
-        if self.classes is None or target.values.dtype.kind not in "iuf":
+        if not isinstance(self.task, Classes) or target.values.dtype.kind not in "iuf":
             return
-        if all(math.isnan(parse_number(str(label))) for label in self.classes):
+        if all(math.isnan(parse_number(str(label))) for label in self.task.labels):
             raise InputError(
                 f"{target.title} holds numbers, but the classes are "
-                f"{listed(self.classes.tolist())}. List the classes as y spells them."
+                f"{listed(self.task.labels.tolist())}. List the classes as y spells them."
             )
 
     def encode(self, target: Target) -> Floats:
         """Numbers or class indices, with NaN for a row that is to contribute nothing."""
-        if self.classes is None:
+        if not isinstance(self.task, Classes):
             return target.numbers(policy=PRIVATE)
-        return target.class_indices(self.classes)
+        return target.class_indices(self.task.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class PublicFacts:
     def model(self, coef: Floats, intercept: Floats, threat: Threat, **arrays: Any) -> Model:
         """`arrays` are those of `terms_of`."""
         terms, outcomes = terms_of(self.encoding, coef, **arrays), self.outcomes
-        fields = terms, intercept, threat, outcomes.classes, self.target_name
+        fields = terms, intercept, threat, outcomes.task, self.target_name
         return Model(outcomes.loss, self.encoding, *fields)
 
     def check_storable(self, threat: Threat) -> None:

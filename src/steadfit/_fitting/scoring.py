@@ -1,7 +1,6 @@
 """What scikit-learn's model selection asks of a fitted model: a score, and each column's weight."""
 
 import numpy as np
-from sklearn.metrics import r2_score
 
 from steadfit._certify.tables import on_labelled_rows
 from steadfit._data.pieces import Pieces
@@ -15,9 +14,7 @@ def score(model: Model, pieces: Pieces) -> float:
         model, pieces, model.threat, lambda case, y, weight: (y, case.predictions, weight)
     )
     y, predictions, weight = map(np.concatenate, zip(*parts, strict=True))
-    if model.classes is None:
-        return float(r2_score(y, predictions, sample_weight=weight))
-    return float(np.average(y == predictions, weights=weight))
+    return model.task.score(y, predictions, weight)
 
 
 def importances(model: Model) -> Floats:

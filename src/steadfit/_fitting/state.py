@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 from steadfit._model.file import ModelFile
 from steadfit._model.migration import as_model_file
 from steadfit._model.model import Model
+from steadfit._model.task import Classes
 from steadfit._pickles import file_fields, plain
 from steadfit.exceptions import InputError
 
@@ -37,5 +38,8 @@ def unpack(state: dict[str, Any], kind: type) -> tuple[dict[str, Any], Model | N
     if isinstance(radius := attributes.get("radius"), str):  # an older model tells its threat so
         fields["parameters"] = {"radius": radius, "schema": attributes.get("schema") is not None}
     model = as_model_file(fields).model()
-    # A file has no type for the classes, such as int8 or object.
-    return attributes, replace(model, classes=attributes.get("classes_", model.classes))
+    if "classes_" in attributes:  # a file has no type for them, such as int8 or object
+        model = replace(
+            model, task=replace(cast(Classes, model.task), labels=attributes["classes_"])
+        )
+    return attributes, model

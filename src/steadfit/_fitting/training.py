@@ -29,10 +29,11 @@ from steadfit._fitting.misread import (
     refuse_own_target,
     refuse_undeclared_codes,
 )
-from steadfit._losses import Loss
+from steadfit._losses import Loss, class_loss
 from steadfit._model.captions import captions_of
 from steadfit._model.labelled import labelled_rows, offsets_of, weights_of
-from steadfit._model.model import Model, loss_for
+from steadfit._model.model import Model
+from steadfit._model.task import task_of
 from steadfit._names import locate
 from steadfit._notes import collecting
 from steadfit._rows import Batch, Dataset
@@ -97,7 +98,7 @@ class Training:
             refuse_undeclared(classes, target.name, schema)
         unit = None if classify else target.unit
         encoding = replace(encoding, missing_codes=codes, target_unit=unit)
-        loss = loss or loss_for(classes)
+        loss = loss or class_loss(len(task_of(classes).names))
         limits = resolve_limits(bounds, encoding, schema_limits(schema, encoding))
 
         encoder, stated = (
@@ -120,7 +121,7 @@ class Training:
             whole = read(curved, no_limits(limits.shape[1])) if _clips(encoding, limits) else rows
         refuse_undeclared_codes(whole, encoding, target, limits)
         rows, evidence = (rows, Evidence()) if first.weight is None else as_observations(rows)
-        if loss.link_name == "log" and _lacks_an_outcome(rows, loss):
+        if loss.link.multiplies and _lacks_an_outcome(rows, loss):
             raise InputError(
                 f"{target.title} is 0 in every row, so it has no rate to fit. Add rows with a "
                 "target above 0."
@@ -171,7 +172,7 @@ class Training:
             terms,
             np.atleast_1d(intercept),
             replace(threat, limits=np.where(threat.has_limits, threat.limits, self.limits)),
-            self.classes,
+            task_of(self.classes),
             self.target,
             exposure=self.exposure,
             has_exposure=self.has_exposure,
@@ -214,7 +215,7 @@ def _lacks_an_outcome(rows: Dataset[Batch], loss: Loss) -> bool:
     """Whether a class has no row or, under a log link, no target is above 0."""
     if loss.n_classes:
         return not class_totals(rows, loss.n_classes).all()
-    return loss.link_name == "log" and not rows.sum(lambda batch: batch.weight @ batch.y)
+    return loss.link.multiplies and not rows.sum(lambda batch: batch.weight @ batch.y)
 
 
 def _moments(rows: Dataset[Batch], curved: tuple[int, ...]) -> Moments:

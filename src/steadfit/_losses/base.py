@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from steadfit._losses.links import Identity, Link
 from steadfit._notes import RowError
 from steadfit._types import Floats, Integers, Mask
 
@@ -17,9 +18,22 @@ class Loss(ABC):
 
     name: str
     targets: str  # the valid ones, in words
-    link_name = "identity"
+    link: Link = Identity()
     power = 0.0  # a numeric target's variance is in proportion to its mean to this power
     n_classes = 0  # none, for a numeric target
+
+    @property
+    def family(self) -> str | float:
+        """With `parameters`, what a model file names it by: see `registry`."""
+        return self.name
+
+    @property
+    def link_name(self) -> str:
+        return self.link.name
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {}
 
     @property
     def n_scores(self) -> int:
@@ -28,13 +42,6 @@ class Loss(ABC):
     def squeeze(self, scores: Floats) -> Floats:
         """From a last axis of length `n_scores` to the shape that the other methods take."""
         return scores[..., 0] if self.n_scores == 1 else scores
-
-    @abstractmethod
-    def link(self, mean: Floats) -> Floats: ...
-
-    @abstractmethod
-    def inverse_link(self, score: Floats) -> Floats:
-        """The mean of the target, or a class's probability."""
 
     @abstractmethod
     def value(self, y: Floats, score: Floats) -> Floats: ...
@@ -78,7 +85,7 @@ class Loss(ABC):
 
     def best_constant(self, sums: Floats) -> Floats:
         """The intercepts, one per score, of the best model without inputs."""
-        return self.link(sums[:-1] / sums[-1])
+        return self.link.score(sums[:-1] / sums[-1])
 
     def worse_end(self, y: Floats, low: Floats, high: Floats) -> Floats:
         """The score between `low` and `high` with the greatest loss. For one score only."""

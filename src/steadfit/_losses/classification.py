@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import entr, expit, logit, softmax
+from scipy.special import entr, expit
 
 from steadfit._losses.base import Loss
+from steadfit._losses.links import Logit, Softmax
 from steadfit._types import Floats, Mask
 
 
@@ -15,14 +16,8 @@ class Logistic(Loss):
 
     name = "binomial"
     targets = "0 and 1"
-    link_name = "logit"
+    link = Logit()
     n_classes = 2
-
-    def link(self, mean: Floats) -> Floats:
-        return logit(mean)
-
-    def inverse_link(self, score: Floats) -> Floats:
-        return expit(score)
 
     def value(self, y: Floats, score: Floats) -> Floats:
         return np.maximum((1 - 2 * y) * score, 0) + np.log1p(np.exp(-np.abs(score)))
@@ -51,25 +46,18 @@ class Multinomial(Loss):
 
     name = "multinomial"
     targets = "the positions of classes"
-    link_name = "softmax"
+    link = Softmax()
     n_classes: int = field()
-
-    def link(self, mean: Floats) -> Floats:
-        logs = np.log(mean)
-        return logs - logs.mean(axis=-1, keepdims=True)
-
-    def inverse_link(self, score: Floats) -> Floats:
-        return softmax(score, axis=-1)
 
     def value(self, y: Floats, score: Floats) -> Floats:
         own = (score * self._indicators(y)).sum(axis=-1, keepdims=True)
         return np.logaddexp.reduce(score - own, axis=-1)
 
     def gradient(self, y: Floats, score: Floats) -> Floats:
-        return self.inverse_link(score) - self._indicators(y)
+        return self.link.mean(score) - self._indicators(y)
 
     def hessian(self, y: Floats, score: Floats) -> Floats:
-        chances = self.inverse_link(score)
+        chances = self.link.mean(score)
         return chances[..., None] * (np.eye(self.n_classes) - chances[..., None, :])
 
     def conjugate(self, y: Floats, slope: Floats) -> Floats:

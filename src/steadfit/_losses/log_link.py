@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import kl_div, xlogy
 
 from steadfit._losses.base import Loss
+from steadfit._losses.links import Log
 from steadfit._losses.regression import Squared
 from steadfit._types import Floats, Mask
 from steadfit.exceptions import InputError
@@ -21,14 +22,12 @@ class Tweedie(Loss):
 
     name = "tweedie"
     targets = "numbers of 0 or more"
-    link_name = "log"
+    link = Log()
     power: float = field()
 
-    def link(self, mean: Floats) -> Floats:
-        return np.log(mean)
-
-    def inverse_link(self, score: Floats) -> Floats:
-        return np.exp(score)
+    @property
+    def family(self) -> str | float:
+        return self.power if 1 < self.power < 2 else self.name
 
     def value(self, y: Floats, score: Floats) -> Floats:
         a, b = 2 - self.power, 1 - self.power

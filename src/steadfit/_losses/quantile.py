@@ -18,11 +18,9 @@ class Pinball(Loss):
     name = "quantile"
     targets = "finite numbers"
 
-    def link(self, mean: Floats) -> Floats:
-        return mean
-
-    def inverse_link(self, score: Floats) -> Floats:
-        return score
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {"quantile": self.quantile}
 
     def value(self, y: Floats, score: Floats) -> Floats:
         return np.maximum(self.quantile * (y - score), (1 - self.quantile) * (score - y))

@@ -15,12 +15,6 @@ class Squared(Loss):
     name = "gaussian"
     targets = "finite numbers"
 
-    def link(self, mean: Floats) -> Floats:
-        return mean
-
-    def inverse_link(self, score: Floats) -> Floats:
-        return score
-
     def value(self, y: Floats, score: Floats) -> Floats:
         return (score - y) ** 2
 

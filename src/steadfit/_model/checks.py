@@ -11,19 +11,11 @@ from steadfit._types import Floats
 
 def check_model(model: Model, gap: object) -> None:
     """Raises a ValueError that names the first field to disagree with the rest."""
-    encoding, classes, loss = model.encoding, model.classes, model.loss
+    encoding, loss = model.encoding, model.loss
     names = [column.name for column in encoding.columns]
     require(len(set(names)) == len(names), "columns")
     require(gap is None or isinstance(gap, float) or gap in (0, 1), "diagnostics")
-    if classes is not None:
-        require(classes.dtype != object and len(set(classes)) == len(classes) > 1, "classes")
-    require(
-        model.threshold == 0.5 or (loss.n_classes == 2 and 0 < model.threshold < 1), "threshold"
-    )
-    require(model.positive in (0, 1), "positive")
-    require(
-        model.exposure is None or (loss.link_name == "log" and model.exposure != ""), "exposure"
-    )
+    require(model.exposure is None or (loss.link.multiplies and model.exposure != ""), "exposure")
     errors = model.calibration
     require(errors is None or (len(errors) > 0 and are_sizes(errors)), "calibration")
     require(np.abs(model.intercept).max() < LARGEST, "intercept")
@@ -81,7 +73,7 @@ def _check_privacy(model: Model) -> None:
         require(not (record or facts or model.inference or model.holdout), "privacy")
         return
     require(np.isfinite(model.threat.limits[:, ~model.encoding.is_text]).all(), "limits")
-    require((facts.target_bounds is None) == (model.classes is not None), "disclosure")
+    require((facts.target_bounds is None) == bool(model.task.names), "disclosure")
     require(0 < record.epsilon < LARGEST and 0 <= record.delta < 1 and record.rho > 0, "privacy")
     releases = record.releases + (model.holdout.releases if model.holdout else ())
     require(all(0 <= each.rho <= 2 * record.rho for each in releases), "privacy")

@@ -53,18 +53,6 @@ def _totals(inputs: Frame | Matrix, target: Target) -> Mask:
     return total_rows(np.nan_to_num(columns, posinf=0, neginf=0).T)
 
 
-def outcomes(model: Model, target: Target) -> Floats:
-    """The targets as numbers, or as indices into the model's classes; NaN where there is none."""
-    if model.classes is None:
-        y = target.numbers()
-        model.loss.check_targets(y[~np.isnan(y)], np.flatnonzero(~np.isnan(y)))
-        return y
-    indices = target.class_indices(model.classes)
-    if strangers := int(np.count_nonzero(np.isnan(indices) & ~target.missing())):
-        note("", strangers, " row(s) have a class that the model lacks, and count as wrong.")
-    return indices
-
-
 def weights_of(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
@@ -80,7 +68,7 @@ def offsets_of(loss: Loss, exposure: Any, n_rows: int, keep: Mask | None = None)
     """The logarithm of the exposure, for the rows to `keep`."""
     if exposure is None:
         return None
-    if loss.link_name != "log":
+    if not loss.link.multiplies:
         raise InputError(
             'An exposure needs a log link: family "poisson", "gamma" or a Tweedie power. '
             "Use one of those, or leave the exposure out."

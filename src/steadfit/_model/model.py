@@ -3,22 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import logit
 
 from steadfit._data import gaps, remarks
 from steadfit._data.columns import Column
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame
 from steadfit._data.limits import note_beyond
-from steadfit._losses import Loss, Squared, class_loss
+from steadfit._losses import Loss
 from steadfit._model.captions import Caption
 from steadfit._model.inference import Holdout, Inference
 from steadfit._model.privacy import Disclosure
 from steadfit._model.sums import Sums
+from steadfit._model.task import Task
 from steadfit._terms import Curve, Effect, Lines, Term
 from steadfit._threat import Threat
 from steadfit._types import EPS, Floats, Integers, Matrix
@@ -33,11 +32,6 @@ def per_class(values: Floats, axis: int = 0) -> Floats:
     return np.concatenate([np.zeros_like(values), values], axis)
 
 
-def loss_for(classes: Any) -> Loss:
-    """The loss of a model that names none."""
-    return Squared() if classes is None else class_loss(len(classes))
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     """A row's scores are the intercept plus the `terms`, and the loss says what they mean."""
@@ -47,7 +41,7 @@ class Model:
     terms: tuple[Term, ...]  # the first is `Lines`, even if no column is straight
     intercept: Floats
     threat: Threat  # what the fit guarded against
-    classes: NDArray[Any] | None = None
+    task: Task
     target: str | None = None
     privacy: PrivacyRecord | None = None
     disclosure: Disclosure | None = None
@@ -56,12 +50,6 @@ class Model:
     # Another library's model may round more coarsely, and on terms that cancel in `intercept`.
     precision: float = EPS
     cancelled: float = 0.0
-    # Of two classes, that at `positive` is predicted if its probability is above `threshold`.
-    threshold: float = 0.5
-    positive: int = 1
-    # Another library's classifier may decide on its score, which need not be log-odds.
-    log_odds: bool = True
-    score_cutoff: float | None = None  # in place of `threshold`
     exposure: str | None = None  # the name of its column
     has_exposure: bool = False  # whether the fit had one, named or not
     sums: Sums | None = None  # over the training rows
@@ -70,20 +58,12 @@ class Model:
     captions: Mapping[str, Caption] = field(default_factory=dict)  # by the name of a column
 
     @property
-    def cutoff(self) -> float:
-        """The score at which the prediction turns from the first class to the second."""
-        if self.score_cutoff is not None:
-            return self.score_cutoff
-        return float(logit(self.threshold)) * (1 if self.positive else -1) + 0.0
-
-    @property
-    def positive_cutoff(self) -> float:
-        """The same on the positive class's own score, without the hair by which 0 wins a tie."""
-        return round(self.cutoff if self.positive else -self.cutoff, 300) + 0.0
-
-    @property
-    def score_name(self) -> str:
-        return "log-odds" if self.log_odds else "score"
+    def score_limits(self) -> tuple[float, float]:
+        """What a score is clipped to, before the exposure: a private GLM's mean stays possible."""
+        if not (self.inference and self.disclosure and self.disclosure.target_bounds):
+            return -np.inf, np.inf
+        exposures = self.inference.exposure_bounds or (1, 1)
+        return self.loss.link.score_limits(self.disclosure.target_bounds, exposures)
 
     @property
     def needs_exposure(self) -> bool:

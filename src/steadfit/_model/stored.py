@@ -9,13 +9,15 @@ from steadfit._arrays import from_lists, require, to_lists
 from steadfit._data.columns import Column
 from steadfit._data.encoding import Encoding
 from steadfit._data.policy import ORDINARY, PRIVATE
-from steadfit._losses import family_loss
+from steadfit._losses import class_loss
+from steadfit._losses.registry import stored_loss
 from steadfit._model.captions import Caption
 from steadfit._model.checks import check_model
 from steadfit._model.inference import Holdout, Inference
-from steadfit._model.model import Model, loss_for
+from steadfit._model.model import Model
 from steadfit._model.privacy import Disclosure
 from steadfit._model.sums import Sums
+from steadfit._model.task import Chance, task_of
 from steadfit._terms import KINDS
 from steadfit._threat import Threat, lp_norm
 from steadfit.privacy.accounting import PrivacyRecord
@@ -87,6 +89,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     threshold: float = 0.5
     positive: int = 1
     family: str | float = "gaussian"
+    family_parameters: dict[str, float] = msgspec.field(default_factory=dict)
     exposure: str | None = None
     has_exposure: bool = False
     statement: list[str] | None = None  # for people; `privacy` and `disclosure` hold its facts
@@ -110,15 +113,13 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     @classmethod
     def of(cls, model: Model, **about_the_estimator: Any) -> Self:
         loss, encoding = model.loss, model.encoding
-        family = loss.power if loss.name == "tweedie" else loss.name
         return cls(
             format=FORMAT,
             version=VERSION,
             target=model.target,
-            classes=None if model.classes is None else model.classes.tolist(),
-            threshold=float(model.threshold),
-            positive=int(model.positive),
-            family="gaussian" if loss.n_classes else family,
+            **model.task.stored(),
+            family=loss.family,
+            family_parameters=loss.parameters,
             exposure=model.exposure,
             has_exposure=model.has_exposure,
             privacy=model.privacy,
@@ -145,7 +146,13 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def model(self) -> Model:
         """Raises ValueError if the parts do not fit together."""
-        loss = family_loss(self.family) if self.classes is None else loss_for(self.classes)
+        task = task_of(self.classes, self.threshold, self.positive)
+        if self.classes is None:
+            loss = stored_loss(self.family, self.family_parameters)
+        else:
+            labels = np.array(self.classes)
+            require(labels.dtype != object and len(set(labels)) == len(labels) > 1, "classes")
+            loss, task = class_loss(len(labels)), Chance(labels) if self.inference else task
         size = len(self.threat.floor[0]) if self.threat.floor else 0
         encoding = Encoding(
             sum(len(column.features) for column in self.columns) or size,
@@ -166,13 +173,11 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             tuple(terms),
             from_lists(self.intercept, loss.n_scores),
             self.threat.threat(size),
-            None if self.classes is None else np.array(self.classes),
+            task,
             self.target,
             self.privacy,
             self.disclosure,
             None if self.calibration is None else np.sort(self.calibration),
-            threshold=self.threshold,
-            positive=self.positive,
             exposure=self.exposure,
             has_exposure=self.has_exposure,
             sums=self.sums.sums() if self.sums else None,

@@ -8,7 +8,7 @@ from steadfit._model.model import Model
 from steadfit._numbers import percentages, rounded
 from steadfit._report.evidence import Evidence, Trial, plain_name
 from steadfit._report.scores import figures
-from steadfit._report.wording import class_names, label_of
+from steadfit._report.wording import label_of
 
 MOST_SOURCES = 8
 
@@ -38,12 +38,12 @@ def confusion(trial: Trial) -> list[list[str]]:
     """
     case, y, weight = trial.case, trial.y, trial.weight
     found: Any = trial.certificate
-    order, rows = (case.model.positive, 1 - case.model.positive), []
+    order, rows = (trial.positive, 1 - trial.positive), []
     for label in order:
         own, cells = weight * (y == label), []
         for right in (case.predictions == y, found.row_radius > 1):
             cells += [rounded(own @ (right == (said == label))) for said in order]
-        rows.append([class_names(case.model)[label], *cells])
+        rows.append([case.model.task.names[label], *cells])
     return rows
 
 
@@ -52,7 +52,7 @@ def by_class(trial: Trial) -> list[list[str]]:
     case, y, weight = trial.case, trial.y, trial.weight
     found: Any = trial.certificate
     rows = []
-    for label, name in enumerate(class_names(case.model)):
+    for label, name in enumerate(case.model.task.names):
         if (own := weight * (y == label)).any():
             right = np.average(case.predictions == y, weights=own)
             certified = np.average(found.row_radius > 1, weights=own)

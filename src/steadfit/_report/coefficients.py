@@ -8,7 +8,7 @@ from steadfit._data.columns import Boolean, Date, Text
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.shapes import spelt
-from steadfit._report.wording import amount, class_names, label_of, units_of
+from steadfit._report.wording import amount, label_of, units_of
 from steadfit._terms import Curve, Effect, Levels, Term
 from steadfit._threat import Threat
 
@@ -61,27 +61,14 @@ def coefficient_table(model: Model, threat: Threat, effects: list[Effect], score
         values = _values(model, effect, scores)
         rows.append(Row(name, values, remark, effect.influence / largest, term is last))
     rows.append(Row("(intercept)", list(map(rounded, model.intercept[scores]))))
-    titles = class_names(model)[scores] if model.loss.n_scores > 1 else ["coefficient"]
-    return Table(titles + ["multiplies by"] * (model.loss.link_name == "log"), rows)
+    titles = model.task.score_names[scores] or ["coefficient"]
+    return Table([*titles, "multiplies by"] if model.loss.link.multiplies else titles, rows)
 
 
 def meaning(model: Model) -> str:
-    """What the coefficients add to."""
-    classes = class_names(model)
-    if len(classes) > 2:
-        return "each class's score"
-    if model.loss.link_name == "log":
-        per = f" per unit of {model.exposure!r}" if model.exposure else ""
-        return f"the logarithm of the mean{per}"
-    return f"the {model.score_name} of {classes[1]!r}" if classes else "the prediction"
-
-
-def decision(model: Model) -> str:
-    """The rule by which a model of two classes decides."""
-    positive, chance = class_names(model)[model.positive], rounded(model.threshold)
-    if model.score_cutoff is not None:
-        return f"It predicts {positive!r} if its score is above {rounded(model.positive_cutoff)}."
-    return f"It predicts {positive!r} if its probability is above {chance}."
+    """What the coefficients add to; empty if it is the prediction."""
+    per = f" per unit of {model.exposure!r}" if model.exposure else ""
+    return model.task.meaning(model.loss.link) + per
 
 
 def left_out(model: Model, shown: list[Effect]) -> str:
@@ -99,7 +86,7 @@ def _values(model: Model, effect: Effect, scores: slice) -> list[str]:
     if effect.coefficient is None:
         return [effect.term.kind if row.any() else "0" for row in effect.term.coefficients[scores]]
     values = effect.coefficient[scores]
-    if model.loss.link_name != "log":
+    if not model.loss.link.multiplies:
         return list(map(rounded, values))
     # A small effect must not be rounded to a factor of 1.
     digits = int(np.clip(3 - np.log10(abs(values[0]) or 1), 4, 12))

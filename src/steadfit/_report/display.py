@@ -3,11 +3,10 @@
 from steadfit._cards import Facts, Grid, html_card, text_card
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
-from steadfit._report.coefficients import decision, left_out, meaning, weightiest
+from steadfit._report.coefficients import left_out, meaning, weightiest
 from steadfit._report.shapes import in_brief
 from steadfit._report.statement import SHRUNK, held_out, remarks, units_used, verdict
 from steadfit._report.wording import (
-    class_names,
     describe_threat,
     for_positive,
     privacy_guarantee,
@@ -42,22 +41,19 @@ def _facts(model: Model) -> Facts:
 
 def _grid(model: Model) -> tuple[Grid, list[str]]:
     """The header and rows of the weightiest coefficients, and a footnote to them."""
-    usual, model = (model.threshold, model.positive) == (0.5, 1), for_positive(model)
+    decision, model = model.task.decision(if_usual=False), for_positive(model)
     shown = weightiest(model, MOST_COLUMNS)
     scores = range(model.loss.n_scores)[:MOST_CLASSES]
-    grid = [
-        ["column", *(class_names(model)[:MOST_CLASSES] if len(scores) > 1 else ["coefficient"])]
-    ]
+    grid = [["column", *(model.task.score_names[:MOST_CLASSES] or ["coefficient"])]]
     for effect in shown:
         grid.append([effect.name, *(in_brief(model, effect, score) for score in scores)])
     grid.append(["(intercept)", *map(rounded, model.intercept[scores])])
     notes = [left_out(model, shown)]
     if model.loss.n_scores > MOST_CLASSES:
         notes.append(f"These are the first {MOST_CLASSES} of {model.loss.n_scores:,} classes.")
-    if model.loss.link_name != "identity":
+    if meaning(model):
         notes.append(f"The coefficients give {meaning(model)}.")
-    if not usual:
-        notes.append(decision(model))
+    notes.append(decision)
     if model.curves:
         notes.append("Bars sketch a curve, which steadfit.plot draws.")
     if model.input_range is not None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from steadfit._certify.measures import certificate
 from steadfit._certify.requirements import Verdict
 from steadfit._certify.worst_case import WorstCase
 from steadfit._model.model import Model
+from steadfit._model.task import Classes, TwoClasses
 from steadfit._types import Floats
 
 
@@ -27,9 +29,13 @@ class Trial:
     def certificate(self) -> Certificate:
         return certificate(self.case, self.y, self.weight)
 
+    @property
+    def positive(self) -> int:
+        """Of two classes."""
+        return cast(TwoClasses, self.case.model.task).positive
+
     def commonest_class(self) -> object:
-        classes, known = self.case.model.classes, ~np.isnan(self.y)
-        assert classes is not None
+        classes, known = cast(Classes, self.case.model.task).labels, ~np.isnan(self.y)
         totals = np.bincount(self.y[known].astype(np.int64), self.weight[known], 1)
         return classes.tolist()[totals.argmax()]
 

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from steadfit._cards import html_card, text_card
 from steadfit._model.model import Model
+from steadfit._model.task import Chance
 from steadfit._numbers import rounded
 from steadfit._report.statement import remarks, units_used, verdict
 from steadfit._report.wording import privacy_guarantee
@@ -113,9 +114,9 @@ def _facts(model: Model) -> list[tuple[str, str]]:
     assert record is not None
     assert facts is not None
     assert inference is not None
-    family = f"{model.loss.name}, with the {model.loss.link_name} link"
-    if model.classes is not None:
-        against, event = model.classes.tolist()
+    family = f"{model.loss.name}, with the {model.loss.link.name} link"
+    if isinstance(model.task, Chance):
+        against, event = model.task.labels.tolist()
         family += f", for the odds of {event!r} against {against!r}"
     if inference.exposure_bounds:
         family += (

@@ -4,7 +4,7 @@ import html
 import shlex
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from steadfit._certify.shift import largest_shift
 from steadfit._data.columns import Unused
 from steadfit._model.model import Model
+from steadfit._model.task import Classes
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
 from steadfit._report import breakdown, pictures, scores, shapes, statement, verdict, wording
@@ -19,7 +20,6 @@ from steadfit._report.chart import Chart, Series
 from steadfit._report.coefficients import (
     Table,
     coefficient_table,
-    decision,
     left_out,
     meaning,
     weightiest,
@@ -72,7 +72,7 @@ def render(
         title=title,
         model=model,
         units=wording.units_of(model, model.target),
-        decision=decision(model) if model.loss.n_classes == 2 else "",
+        decision=model.task.decision(),
         robustness=_robustness(model, threat, evidence) if threatened else None,
         privacy=_privacy(model) if model.privacy else None,
         measured=_measured(model, evidence) if evidence else None,
@@ -156,7 +156,7 @@ def _measured(model: Model, evidence: Evidence) -> dict[str, Any]:
     two = pictures.has_two_classes(trial)
     if two:
         charts = [pictures.roc(evidence)]
-        charts += [pictures.calibration(trial)] if model.log_odds else []
+        charts += [pictures.calibration(trial)] if cast(Classes, model.task).log_odds else []
     else:
         charts = [] if model.loss.n_classes else pictures.fit_and_residuals(trial)
     return {
@@ -201,7 +201,7 @@ def _coefficients(model: Model, threat: Threat) -> dict[str, Any]:
     more = len(folded) > len(shown) or n_scores > MOST_CLASSES
     unused = [column.name for column in model.encoding.columns if isinstance(column, Unused)]
     return {
-        "meaning": meaning(model),
+        "meaning": meaning(model) or "the prediction",
         "tables": _tables(model, threat, shown, min(n_scores, MOST_CLASSES)),
         "left_out": left_out(model, shown),
         "more_classes": max(n_scores - MOST_CLASSES, 0),

@@ -85,7 +85,7 @@ def _auc(trial: Trial) -> Floats:
 
 def _roc(trial: Trial, score: Floats) -> tuple[Floats, Floats]:
     """The share of the negative rows, and of the positive ones, above each threshold."""
-    positive = trial.case.model.positive
+    positive = trial.positive
     ranks = np.unique(-score if positive else score, return_inverse=True)[1]
     alarms, recall = (
         np.append(0, np.bincount(ranks, trial.weight * (trial.y == label)).cumsum())
@@ -116,9 +116,9 @@ def roc(evidence: Evidence) -> Chart:
 
 
 def calibration(trial: Trial) -> Chart:
-    model, score = trial.case.model, trial.case.scores[:, 0]
-    chance = expit(score if model.positive else -score)
-    said, seen = _grouped(chance, trial.y == model.positive, trial.weight)
+    score = trial.case.scores[:, 0]
+    chance = expit(score if trial.positive else -score)
+    said, seen = _grouped(chance, trial.y == trial.positive, trial.weight)
     x, y = (axis(name, 0, said, seen, spell=percent) for name in ("predicted", "observed"))
     diagonal = np.array([x.low, x.high])
     series = [Series("guide", diagonal, diagonal), Series("ours", said, seen)]

@@ -59,7 +59,7 @@ def has_deviance(found: Any) -> bool:
 def constant_score(found: Any, trial: Trial) -> str:
     """Without it, a reader cannot tell whether a score is good."""
     model = trial.case.model
-    if model.classes is not None:
+    if model.task.names:
         share = rounded(100 * found.constant_accuracy, digits=3)
         return f"Always predicting {trial.commonest_class()!r} is right on {share}% of these rows."
     mean = "mean" if trial.case.offset is None else "mean rate"
@@ -87,7 +87,7 @@ def intervals(evidence: Evidence) -> dict[str, list[str]]:
                     ("deviance", "deviance", 1),
                 )
             }
-        positive = y == case.model.positive
+        positive = y == getattr(case.model.task, "positive", 1)
         spans = {}
         for name, among in (("accuracy", 1), ("recall", positive), ("specificity", ~positive)):
             size = thinning * _effective(weight * among)

@@ -10,7 +10,7 @@ from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.chart import Axis, Bars, Chart, Series, axis, outline
 from steadfit._report.inference import RATIOS, effects
-from steadfit._report.wording import class_names, effect_label, label_of, units_of
+from steadfit._report.wording import effect_label, label_of, units_of
 from steadfit._terms import Curve, Effect
 from steadfit._threat import Threat
 from steadfit._types import Floats
@@ -57,7 +57,7 @@ def curve_charts(model: Model, threat: Threat) -> list[Chart]:
     """The weightiest curves, one chart for each score, all on one vertical scale."""
     ranked = sorted(model.effects, key=lambda effect: -effect.influence)
     curves = [each.term for each in ranked if each.influence and isinstance(each.term, Curve)]
-    classes, charts = model.classes, []
+    classes, charts = model.task.score_names, []
     for curve, score in islice(product(curves, range(model.loss.n_scores)), MOST_CURVES):
         ends, column = extent(model, curve), model.inputs[curve.inputs[0]]
         x = np.union1d(np.linspace(ends[0], ends[1], N_POINTS), curve.knots.clip(*ends))
@@ -70,7 +70,7 @@ def curve_charts(model: Model, threat: Threat) -> list[Chart]:
             series.append(Series("band", *outline(x, low, high)))
         series.append(Series("ours", x, np.interp(x, curve.knots, curve.values[score])))
         title = label_of(model, column.name)
-        if classes is not None and len(classes) > 2:
+        if classes:
             title += f", for class {classes[score]}"
         across = axis(units_of(model, column.name), ends, tight=True)
         if isinstance(column, Date):
@@ -93,8 +93,8 @@ def _band(curve: Curve, score: int, x: Floats, threat: Threat) -> tuple[Floats, 
 
 def _log_odds(model: Model) -> str:
     """What the score of two classes is; else nothing."""
-    classes = class_names(model)
-    return f"{model.score_name} of {classes[1]!r}" if len(classes) == 2 else ""
+    meaning = model.task.meaning(model.loss.link)
+    return meaning.removeprefix("the ") if len(model.task.names) == 2 else ""
 
 
 def effect_bars(model: Model, most: int) -> list[Bars]:
@@ -112,8 +112,8 @@ def effect_bars(model: Model, most: int) -> list[Bars]:
     unit = "one standard deviation" if model.knows_its_rows else "its range"
     across = axis(f"effect of {unit}", 0, values.ravel())
     labels = [effect_label(model, each) for each in shown]
-    alone = f"Effects on the {_log_odds(model)}" if model.loss.n_classes else "Effects"
-    titles = [f"Class {name}" for name in class_names(model)] * (len(values) > 1) or [alone]
+    alone = f"Effects on the {_log_odds(model)}" if _log_odds(model) else "Effects"
+    titles = [f"Class {name}" for name in model.task.score_names] or [alone]
     panels = [Bars(title, across, labels, row) for title, row in zip(titles, values, strict=True)]
     return panels[:MOST_CURVES] if shown or not matters else []
 

@@ -125,12 +125,12 @@ def held_out(model: Model) -> str:
 def _holdout(model: Model, record: PrivacyRecord) -> list[str]:
     if model.holdout is None:
         return []
+    capped = ["An error far beyond the range of the target's bounds is capped."]
     return [
         held_out(model),
         "They may be released. No unit is on both sides, so those set aside have a budget of "
         "their own, and the promise holds for the model and the scores together.",
-        *["An error far beyond the range of the target's bounds is capped."]
-        * (model.classes is None),
+        *(capped if "mse" in model.holdout.scores else []),
         *_costs(model.holdout.releases, record),
     ]
 
@@ -156,8 +156,7 @@ def _public(model: Model, facts: Disclosure) -> list[str]:
     count = "rows" if facts.unit is None else f"persons (values of {facts.unit!r})"
     target = f"The target {model.target!r}" if model.target else "The target"
     if facts.target_bounds is None:
-        assert model.classes is not None
-        target += f": one of {listed(model.classes.tolist(), MOST_COLUMNS)}."
+        target += f": one of {listed(model.task.stored()['classes'], MOST_COLUMNS)}."
     else:
         target += ": from {:g} to {:g}.".format(*facts.target_bounds)
     points = [

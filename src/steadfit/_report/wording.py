@@ -34,19 +34,13 @@ def units_of(model: Model, name: str | None) -> str:
     return getattr(model.captions.get(name or ""), "units", None) or ""
 
 
-def class_names(model: Model) -> list[str]:
-    return [] if model.classes is None else list(map(str, model.classes.tolist()))
-
-
 def for_positive(model: Model) -> Model:
     """The model as people are shown it: of two classes, its score speaks for the positive one."""
-    if model.positive or model.classes is None:
+    if (task := model.task.facing_positive()) is model.task:
         return model
     return replace(
         model,
-        classes=model.classes[::-1],
-        positive=1,
-        score_cutoff=model.score_cutoff and -model.score_cutoff,
+        task=task,
         terms=tuple(replace(term, weights=0.0 - term.weights) for term in model.terms),
         intercept=0.0 - model.intercept,
     )
@@ -145,18 +139,7 @@ def _clause(how: str, sizes: list[tuple[str, str]]) -> str:
 
 def moved_by(model: Model, shift: float) -> str:
     """The end of a sentence that starts "No attack moves"."""
-    if not shift:
-        extent = "at all"
-    elif model.loss.link_name == "log":
-        factor = math.exp(shift) * (1 + 1e-15) if shift < 700 else math.inf
-        extent = f"by more than a factor of {rounded(factor, up=True)}"
-    else:
-        units = "" if model.loss.n_classes else units_of(model, model.target)
-        extent = f"by more than {rounded(shift, up=True)} {units}".rstrip()
-    moved = (
-        "a prediction" if model.classes is None else f"the {model.score_name} between two classes"
-    )
-    return f"{'1 plus ' * getattr(model.loss, 'plus_one', False)}{moved} {extent}"
+    return model.task.moved(model.loss.link, shift, units_of(model, model.target))
 
 
 def robustness_guarantee(model: Model, threat: Threat) -> str:

@@ -1,11 +1,8 @@
 """The `Model` that is the same function of the same inputs as a scikit-learn pipeline."""
 
-from dataclasses import replace
-
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
 
 from steadfit._api.foreign import predictor
 from steadfit._api.foreign.factors import Factor, read_factor, with_columns
@@ -65,14 +62,10 @@ def additive(original: Original, row: Frame | Matrix) -> tuple[Model, list[Facto
         _terms(encoding, np.hstack(weights)[:, order], np.array([low, high]), fill),
         intercept,
         Threat.none(len(encoding.starts)),
-        getattr(head, "classes_", None),
+        own.task if own else predictor.task_of(head, coef),
         precision=(2 + len(original.transformers)) * float(np.finfo("f4" if narrow else "f8").eps),
         cancelled=float(bulk.max()),
-        threshold=own.threshold if own else 0.5,
-        positive=own.positive if own else 1,
     )
-    if is_classifier(head) and not own and not predictor.gives_log_odds(head, coef):
-        model = replace(model, log_odds=False, score_cutoff=0.0)
     return model, factors
 
 

@@ -1,6 +1,6 @@
 """Holding our reading of a model against what the model itself says."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import softmax
@@ -9,7 +9,8 @@ from steadfit._api.foreign.original import Original, asking
 from steadfit._api.foreign.steps import refusal
 from steadfit._certify.worst_case import WorstCase
 from steadfit._data.inputs import Frame
-from steadfit._model.model import Model
+from steadfit._model.model import Model, per_class
+from steadfit._model.task import Classes
 from steadfit._types import EPS, Floats, Mask, Matrix
 
 SLACK = 1e3  # in units of rounding
@@ -22,9 +23,9 @@ def own_outputs(
     with asking(rows):
         table = original.table(inputs)
         found = {"predictions": original.model.predict(table)}
-        if model.classes is not None:
+        if isinstance(model.task, Classes):
             found["scores"] = original.model.decision_function(table)
-            if model.log_odds:
+            if model.task.log_odds:
                 found["probabilities"] = original.model.predict_proba(table)
     return found
 
@@ -33,9 +34,9 @@ def check_agreement(original: Original, theirs: dict[str, Any], case: WorstCase,
     """Having coefficients is not enough: a link function or a vote may follow them."""
     model = case.model
     sizes = sum(term.magnitude(case.cells) for term in model.terms) + np.abs(model.intercept)
-    error = SLACK * model.precision * (sizes + model.cancelled + (model.loss.link_name == "log"))
+    error = SLACK * model.precision * (sizes + model.cancelled + model.loss.link.multiplies)
     with np.errstate(all="ignore"):
-        agreed = (_means if model.classes is None else _classes)(case, theirs, error)
+        agreed = (_classes if "scores" in theirs else _means)(case, theirs, error)
     for what, same in agreed.items():
         if not same.all():
             raise refusal(
@@ -45,28 +46,25 @@ def check_agreement(original: Original, theirs: dict[str, Any], case: WorstCase,
 
 
 def _means(case: WorstCase, theirs: dict[str, Any], error: Floats) -> dict[str, Mask]:
-    low, high = (case.model.loss.inverse_link(case.scores + sign * error)[:, 0] for sign in (-1, 1))
+    low, high = (case.model.loss.link.mean(case.scores + sign * error)[:, 0] for sign in (-1, 1))
     means = np.ravel(theirs["predictions"])
     # Near -1, expm1 keeps little of its argument.
-    room = SLACK * EPS * (case.model.loss.link_name == "log")
+    room = SLACK * EPS * case.model.loss.link.multiplies
     return {"predictions": (low - room <= means) & (means <= high + room)}
 
 
 def _classes(case: WorstCase, theirs: dict[str, Any], error: Floats) -> dict[str, Mask]:
     model, worst = case.model, error.max(axis=1)
-    assert model.classes is not None
+    task = cast(Classes, model.task)
     scores = np.reshape(theirs["scores"], (len(worst), -1))
-    if model.loss.n_classes == 2:
-        lead = np.abs(case.scores[:, 0] - model.cutoff)
-        lead -= SLACK * model.precision / min(model.threshold, 1 - model.threshold)
-    else:
-        lead = np.ptp(np.sort(case.scores)[:, -2:], axis=1)
-    same = model.classes[case.predictions] == theirs["predictions"]
+    runner_up, best = np.sort(per_class(case.scores - task.cutoff, axis=1))[:, -2:].T
+    lead = best - runner_up - SLACK * model.precision * task.steepness
+    same = task.labels[case.predictions] == theirs["predictions"]
     agreed = {
         "scores": np.abs(scores - case.scores) <= error,
         "classes": same | (lead <= 2 * worst),
     }
-    if model.log_odds:
+    if task.log_odds:
         gaps = np.abs(theirs["probabilities"] - softmax(case.class_scores, axis=1)).max(axis=1)
         agreed["probabilities"] = gaps <= worst + SLACK * model.precision
     return agreed

@@ -1,7 +1,7 @@
 """A pipeline's predictor: its weights, and what becomes of its score."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from steadfit._api.foreign.steps import refusal
 from steadfit._losses import Gamma, Loss, Poisson, Squared, class_loss, family_loss
-from steadfit._model.model import Model, per_class
+from steadfit._losses.links import Link, Log, Log1p
+from steadfit._model.model import per_class
+from steadfit._model.task import Amounts, Classes, Task, TwoClasses
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -22,18 +24,11 @@ from steadfit.exceptions import InputError
 class SquaredAfterLog(Squared):
     """The squared error of exp(score), or of expm1(score). It is only measured, never minimised."""
 
-    plus_one: bool = False
+    link: Link = field(default_factory=Log)
     name = "log-gaussian"
-    link_name = "log"
-
-    def link(self, mean: Floats) -> Floats:
-        return np.log1p(mean) if self.plus_one else np.log(mean)
-
-    def inverse_link(self, score: Floats) -> Floats:
-        return np.expm1(score) if self.plus_one else np.exp(score)
 
     def value(self, y: Floats, score: Floats) -> Floats:
-        return (self.inverse_link(score) - y) ** 2
+        return (self.link.mean(score) - y) ** 2
 
 
 def weights_of(head: Any) -> tuple[Floats, Floats]:
@@ -66,10 +61,19 @@ def loss_after(loss: Loss, transformed_target: Any) -> Loss:
         return loss
     if loss != Squared() or inverse not in (np.exp, np.expm1):
         raise refusal(transformed_target, "its inverse_func is not numpy.exp or numpy.expm1")
-    return SquaredAfterLog(plus_one=inverse is np.expm1)
+    return SquaredAfterLog(Log1p() if inverse is np.expm1 else Log())
 
 
-def gives_log_odds(head: Any, coef: Floats) -> bool:
+def task_of(head: Any, coef: Floats) -> Task:
+    if not is_classifier(head):
+        return Amounts()
+    log_odds = _gives_log_odds(head, coef)
+    if len(head.classes_) > 2:
+        return Classes(head.classes_, log_odds)
+    return TwoClasses(head.classes_, log_odds, score_cutoff=None if log_odds else 0.0)
+
+
+def _gives_log_odds(head: Any, coef: Floats) -> bool:
     """Whether a classifier's probabilities are the softmax of its scores, from -8 to 8."""
     if not hasattr(head, "predict_proba"):
         return False
@@ -79,18 +83,17 @@ def gives_log_odds(head: Any, coef: Floats) -> bool:
     return np.allclose(head.predict_proba(features), softmax(scores, axis=1), rtol=0, atol=1e-5)
 
 
-def decision_of(chooser: Any, model: Model, row: Any) -> dict[str, Any]:
-    """The fields of the model that decides as `chooser` does. `row` is one that it can read."""
-    assert model.classes is not None
+def decision_of(chooser: Any, task: TwoClasses, row: Any) -> Task:
+    """The task that decides as `chooser` does. `row` is one that it can read."""
     name = "threshold" if isinstance(chooser, FixedThresholdClassifier) else "best_threshold_"
     given, eager = getattr(chooser, name), copy.copy(chooser)
     setattr(eager, name, -np.inf)  # so it says the positive class, which only its scorer may know
-    positive = model.classes.tolist().index(eager.predict(row)[0])
+    positive = task.labels.tolist().index(eager.predict(row)[0])
     if chooser.response_method == "decision_function" or not hasattr(chooser, "predict_proba"):
         below = float(np.nextafter(0.0 if given == "auto" else float(given), -np.inf))  # a tie wins
         cutoff = below if positive else -below
-        return {"positive": positive, "threshold": 0.5, "score_cutoff": cutoff}
-    if not model.log_odds:
+        return replace(task, positive=positive, threshold=0.5, score_cutoff=cutoff)
+    if not task.log_odds:
         raise InputError(
             f"{type(chooser).__name__} cannot be certified: its threshold is on probabilities that "
             'are not the logistic function of the score. Use response_method="decision_function".'
@@ -98,4 +101,4 @@ def decision_of(chooser: Any, model: Model, row: Any) -> dict[str, Any]:
     threshold = 0.5 if given == "auto" else float(given)
     if not 0 < threshold < 1:
         raise refusal(chooser, "with its threshold, it always says the same class")
-    return {"positive": positive, "threshold": threshold, "score_cutoff": None}
+    return replace(task, positive=positive, threshold=threshold, score_cutoff=None)

@@ -22,8 +22,9 @@ from steadfit._data.pieces import Piece, Pieces, as_pieces
 from steadfit._data.pieces.base import Result
 from steadfit._data.policy import ORDINARY
 from steadfit._estimators.base import LinearEstimator
-from steadfit._model.labelled import labelled_rows, offsets_of, outcomes, target_of
+from steadfit._model.labelled import labelled_rows, offsets_of, target_of
 from steadfit._model.model import Model
+from steadfit._model.task import TwoClasses
 from steadfit._notes import collecting
 from steadfit._rows import Batch, Dataset
 from steadfit._threat import Threat
@@ -80,7 +81,7 @@ class Reading:
             if not keep.any():
                 return
             y, offset = (
-                outcomes(model, target)[keep],
+                model.task.read(target, model.loss)[keep],
                 offsets_of(model.loss, piece.exposure, len(keep), keep),
             )
             inputs = inputs if keep.all() else take_rows(inputs, keep)
@@ -138,12 +139,12 @@ def _read_foreign(model: Any, row: Frame | Matrix) -> Reading:
     for wrapper in original.wrappers:
         if isinstance(wrapper, TransformedTargetRegressor):
             found = replace(found, loss=predictor.loss_after(found.loss, wrapper), calibration=None)
-    if original.wrappers and found.classes is not None:
+    if original.wrappers and isinstance(found.task, TwoClasses):
         chooser, table = original.wrappers[-1], original.table(row)  # the outermost one decides
         # What comes before it in a pipeline is not inside it.
         for step in steps_of(model)[: -len(steps_of(chooser))]:
             table = step.transform(table)
-        found = replace(found, **predictor.decision_of(chooser, found, table))
+        found = replace(found, task=predictor.decision_of(chooser, found.task, table))
     return Reading(found, original, tuple(factors))
 
 

@@ -13,8 +13,8 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from steadfit._data.columns import Column, Text
 from steadfit._data.grammar.codes import Codes, code_values, with_narrow_forms
-from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
+from steadfit._model.task import Chance, Classes, TwoClasses
 from steadfit._report.export.labels import check_text, spellings
 from steadfit._terms import Curve, Levels, Lines, Term
 from steadfit._types import Floats
@@ -70,8 +70,8 @@ def as_onnx(model: Model, caption: str) -> bytes:
     scores = graph.constant(model.intercept)
     for term in (term for term in model.terms if len(term.inputs)):
         scores = graph.apply("Add", scores, _term(graph, model, term))
-    if model.loss.n_classes:
-        _classify(graph, scores, model)
+    if isinstance(model.task, Classes):
+        _classify(graph, scores, model.task)
     else:
         flat = graph.apply("Squeeze", _mean(graph, scores, model), graph.constant([1]))
         graph.output("prediction", flat, TensorProto.DOUBLE)
@@ -152,9 +152,9 @@ def _levels(graph: Graph, column: Column, term: Levels, codes: Codes) -> str:
 
 
 def _mean(graph: Graph, scores: str, model: Model) -> str:
-    if np.isfinite(limits := np.array(score_limits(model))).any():
+    if np.isfinite(limits := np.array(model.score_limits)).any():
         scores = _clipped(graph, scores, *limits)
-    mean = graph.apply("Exp", scores) if model.loss.link_name == "log" else scores
+    mean = graph.apply("Exp", scores) if model.loss.link.multiplies else scores
     if model.exposure is None:
         return mean
     positive = graph.apply("Greater", model.exposure, graph.constant(0.0))
@@ -166,22 +166,22 @@ def _mean(graph: Graph, scores: str, model: Model) -> str:
     )
 
 
-def _classify(graph: Graph, scores: str, model: Model) -> None:
-    if model.loss.n_classes == 2:
+def _classify(graph: Graph, scores: str, task: Classes) -> None:
+    if isinstance(task, TwoClasses):
         flat = graph.apply("Squeeze", scores, graph.constant([1]))
         second = graph.apply(
-            "Greater" if model.positive else "Less", flat, graph.constant(model.cutoff)
+            "Greater" if task.positive else "Less", flat, graph.constant(task.cutoff)
         )
-        second = second if model.positive else graph.apply("Not", second)
+        second = second if task.positive else graph.apply("Not", second)
         chosen = graph.apply("Cast", second, to=TensorProto.INT64)
         scores = graph.apply("Pad", scores, graph.constant([0, 1, 0, 0]))  # the first class's is 0
     else:
         chosen = graph.apply("ArgMax", scores, axis=1, keepdims=0)
     probabilities = graph.apply("Softmax", scores, axis=1)
-    if predicts_classes(model):
-        labels = graph.apply("Gather", graph.constant(np.asarray(model.classes)), chosen)
+    if not isinstance(task, Chance):
+        labels = graph.apply("Gather", graph.constant(task.labels), chosen)
         graph.output("prediction", labels, graph.constants[-1].data_type)
     else:
         mean = graph.apply("Gather", probabilities, graph.constant(1), axis=1)
         graph.output("prediction", mean, TensorProto.DOUBLE)
-    graph.output("probabilities", probabilities, TensorProto.DOUBLE, model.loss.n_classes)
+    graph.output("probabilities", probabilities, TensorProto.DOUBLE, len(task.labels))

@@ -16,8 +16,8 @@ from steadfit._data.columns import Boolean, Column, Date, Number, Text
 from steadfit._data.encoding import Encoding
 from steadfit._data.grammar.booleans import TRUTH
 from steadfit._data.grammar.codes import Codes, code_spellings, code_values, with_narrow_forms
-from steadfit._model.means import predicts_classes, score_limits
 from steadfit._model.model import Model
+from steadfit._model.task import Chance, Classes, TwoClasses
 from steadfit._names import listed
 from steadfit._report.export.labels import check_text, decimal_spellings, spellings
 from steadfit._report.export.sql_dates import days_since_1970
@@ -43,26 +43,30 @@ def as_sql(model: Model, caption: str, class_index: int | None) -> str:
     names = [column.name for column in model.inputs]
     _check_names(list(dict.fromkeys(names if model.exposure is None else [*names, model.exposure])))
     scores = [_score(model, at) for at in range(model.loss.n_scores)]
-    if model.classes is not None and class_index is None and not predicts_classes(model):
+    if class_index is None and isinstance(model.task, Chance):
         class_index = 1
-    if model.classes is None:
+    if not isinstance(model.task, Classes):
         expression = _mean(model, scores[0])
     else:
         scores = [_double(0.0), *scores] if len(scores) == 1 else scores
-        names, labels = [f"{SCORE}_{at}" for at in range(len(scores))], model.classes.tolist()
+        names, labels = [f"{SCORE}_{at}" for at in range(len(scores))], model.task.labels.tolist()
         if class_index is not None:
             result = _probability(names, names[class_index])
         else:
-            result = _likeliest(names, labels) if len(labels) > 2 else _decided(model, labels)
+            result = (
+                _decided(model.task, labels)
+                if isinstance(model.task, TwoClasses)
+                else _likeliest(names, labels)
+            )
         named = ",\n".join(f"{score} AS {name}" for score, name in zip(scores, names, strict=True))
         expression = _given(result, named)
     return f"/* {caption} */\n{expression}\n"
 
 
 def _mean(model: Model, score: str) -> str:
-    if clips := _clipped(SCORE, score_limits(model)):
+    if clips := _clipped(SCORE, model.score_limits):
         score = _of_score([*clips, f"ELSE {SCORE}"], score)
-    if model.loss.link_name != "log":
+    if not model.loss.link.multiplies:
         return score
     if model.exposure is not None:
         value, guards = _reading(Number(model.exposure), np.nan, model.encoding)
@@ -91,10 +95,10 @@ def _clipped(value: str, ends: Sequence[float]) -> list[str]:
     ]
 
 
-def _decided(model: Model, labels: list[Any]) -> str:
+def _decided(task: TwoClasses, labels: list[Any]) -> str:
     """Of two classes. A tie is not positive."""
-    tests = zip(("<=", ">") if model.positive else ("<", ">="), labels, strict=True)
-    cutoff = _literal(model.cutoff)
+    tests = zip(("<=", ">") if task.positive else ("<", ">="), labels, strict=True)
+    cutoff = _literal(task.cutoff)
     return _case([f"WHEN {SCORE}_1 {test} {cutoff} THEN {_class(label)}" for test, label in tests])
 
 
