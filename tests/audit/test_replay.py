@@ -70,6 +70,18 @@ def test_curves_and_large_factors(setting, release):
     assert verdict.movements[release] > 0
 
 
+@pytest.mark.parametrize("persons", [False, True])
+def test_following_the_tails(persons):
+    setting = Setting(0, "sparse", persons, epsilon=1000.0)
+    wide = {"bounds": (-300, 300), "target_bounds": (-300, 300)}
+    model = setting.estimator("auto").set_params(**wide)
+    tables = setting.table([(1e308, 40, np.nan, 250)], 300), setting.table([(0, -3, np.inf, 0)], 2)
+    verdict = replay_fits(model, *tables)
+    assert verdict.faults == []
+    assert verdict.movements["how far the target reaches"] > 0.4
+    assert verdict.movements["how far each column reaches"] > 0.4
+
+
 def test_picking_in_several_stages():
     setting = Setting(form="sparse", persons=True, penalised=True, epsilon=15.0, n_columns=30)
     tables = setting.table([(1e308, np.nan, 5)], 1000), setting.table([(-1e308, 0, -3)], 2)
@@ -175,13 +187,14 @@ def test_neighbours_get_the_same_error(mistake):
 @pytest.mark.parametrize("options", ["--target cost --radius age=1", "--target ill --json"])
 def test_all_that_the_command_marks_for_release(steadfit, patients, options):
     table = patients[:600].astype(str).assign(person=np.arange(600) // 2)
-    strange = {"age": "oops", "dose": "1e308", "region": "Atlantis", "cost": "-1e308", "ill": "?"}
+    strange = {"age": "oops", "dose": "1e308", "region": "Atlantis", "cost": "1e308", "ill": "?"}
     long_stay = table.iloc[np.r_[np.zeros(1000, int), 2:600]].reset_index(drop=True)
-    long_stay.loc[:499, list(strange)] = list(strange.values())
+    long_stay.loc[:99, list(strange)] = list(strange.values())
 
     def command(rows):
         def run():
             rows.to_csv("patients.csv", index=False)
+            Path("model.json").unlink(missing_ok=True)
             result = steadfit(
                 f"fit patients.csv {options} --schema schema.toml --unit person --epsilon 2 "
                 "-o model.json --report report.html"

@@ -29,7 +29,7 @@ class Tape:
     def __init__(self, epsilon, earlier=None):
         self._mechanisms = Mechanisms(Budget(epsilon, 1e-6), seed=0)
         self.budget, self.queries, self.answers = self._mechanisms.budget, [], []
-        self._earlier = earlier
+        self._earlier, self.n_used = earlier, None
 
     def __getattr__(self, door):
         def ask(totals, bound, *count, **label):
@@ -54,6 +54,8 @@ def movements(run, table, neighbour, domain, epsilon=5.0):
         assert asked == asked_again
         door, bound, *_, label = asked
         distance = np.linalg.norm((first - second).ravel(), ORDERS[door])
+        if door == "select" and "reach" in label["name"]:  # a common shift cancels
+            distance = np.ptp(first - second) / 2
         share = distance / (bound**0.5 if door == "gaussian" else bound)
         moved[label["name"]] = max(share, moved.get(label["name"], 0))
     return moved
@@ -102,6 +104,7 @@ def every_query(value, radius=1.5, clip=0.5):
             curator.class_shares(**paid)
         curator.deviations(scaling, radius, name="deviations", **paid)
         curator.gram(scaling, radius, 0.01, **paid)
+        curator.far_cells(scaling, 1 / clip, clip, name="the reach", **paid)
         design = curator.design(scaling, response)
         design.mean_residual(model, -clip, 2 * clip, name="mean residual", **paid)
         design.mean_error(model, clip, **paid)
@@ -133,10 +136,10 @@ def test_no_argument_and_no_cell_takes_a_query_beyond_its_sensitivity(pair, weig
 def test_every_sensitivity_is_nearly_attained():
     """So that no noise is wasted, and a query that exceeded its bound would be seen to."""
     corners = [(5, 5, 5, 5, 5), (5, 5, 5, 5, -3), (-3, -3, -3, -3, -3), (5, -3, 5, -3, 5)]
-    rows = np.array([*corners, (1, 1, 1, 1, 1), (1, 1, 1, 1, np.nan)], float)
+    rows = np.array([*corners, (1, 1, 1, 1, 1), (1, 1, 1, 1, np.nan), (3, 3, 3, 3, 3)], float)
     tables = [(np.array([row[:-1], [5] * 4]), np.array([row[-1], 5]), None) for row in rows]
     domain, largest = domain_of(N_COLUMNS, (-3, 5), (-3, 5)), {}
-    for first, second in [(0, 1), (0, 2), (0, 3), (0, 4), (0, 5)]:
+    for first, second in [(0, 1), (0, 2), (0, 3), (0, 4), (0, 5), (0, 6)]:
         for name, share in movements(
             every_query(0.0), tables[first], tables[second], domain
         ).items():

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from steadfit._rows import Batch, Dataset
-from steadfit._types import Integers
+from steadfit._types import Floats, Integers
 from steadfit.privacy.census import count_units, take_census
 from steadfit.privacy.design import DesignMatrix
 from steadfit.privacy.domain import Domain, Predictor, Scaling
@@ -29,6 +29,8 @@ from steadfit.privacy.units import (
 
 # The Gram matrix's rows are rounded so that the longest allowed one has this length.
 GRAM_LENGTH = 2**12
+# The distances that `far_cells` chooses among, as whole cells.
+DISTANCES = np.unique(2 ** (np.arange(60) / 4) // 1).astype(np.int64)
 
 
 class Curator:
@@ -109,6 +111,25 @@ class Curator:
         exact = self._records.sum(quietly(totals))
         sensitivity = 2**0.5 * allowance * cap
         return self._tally.means(exact, sensitivity, allowance * rounding.gain, share, name)
+
+    def far_cells(
+        self, scaling: Scaling, depth: float, tilt: float, *, share: float, name: str
+    ) -> Floats:
+        """Per column, a long distance from the centre that some units still reach, in raw units.
+
+        Units count up to `depth` noise scales, and a factor e in the distance is worth `tilt`.
+        """
+        rounding, allowance = Rounding(scaling, self.domain), self._tally.allowance
+        passed = np.searchsorted(DISTANCES, np.arange(rounding.largest + 1), side="right")
+
+        def histograms(records: Records) -> Integers:
+            return rounding.table(records.X).histograms(passed, allowance // records.unit_size)[1:]
+
+        counts, rewards = self._records.sum(quietly(histograms)), tilt * np.log(DISTANCES)
+        beyond = counts.sum(axis=1, keepdims=True) - counts.cumsum(axis=1)[:, :-1]
+        each = share / len(scaling)
+        chosen = [self._tally.farthest(row, rewards, depth, each, name) for row in beyond]
+        return DISTANCES[chosen] * scaling.scale / rounding.gain
 
     def gram(
         self, scaling: Scaling, radius: float, constant: float = 1.0, *, share: float

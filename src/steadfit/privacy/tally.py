@@ -31,6 +31,7 @@ class Tally:
 
     def __init__(self, mechanisms: Mechanisms, n_units: int, *, persons: bool) -> None:
         self.mechanisms, self.n_units, self.divisor = mechanisms, n_units, float(n_units)
+        self._persons = persons
         # Short multipliers are faster, but would leave a person's many rows with too little.
         self.allowance = self.allowance_for(2**15, most=2**24 if persons else 2**21 - 1)
         self.short_allowance = self.allowance if persons else min(self.allowance, 2**11 - 1)
@@ -67,6 +68,23 @@ class Tally:
         """The exponential mechanism, for scores that one unit moves by `sensitivity` each."""
         coarse, bound, _ = _coarsened(scores, sensitivity, 1)
         return self.mechanisms.select(coarse, bound, count, share=share, name=name)
+
+    def farthest(
+        self, beyond: Integers, rewards: Floats, depth: float, share: float, name: str
+    ) -> int:
+        """A threshold that `depth` units exceed, and that has a high reward. Both are measured in
+        the noise scales of this choice. `beyond` adds up the allowances above each threshold.
+
+        Replacing a row moves all the totals one way, by half its allowance but for a common shift.
+        A person's rows may move them both ways, by the whole allowance.
+        """
+        sensitivity = self.allowance / (1 if self._persons else 2)
+        noise = sensitivity / math.sqrt(2 * self.mechanisms.budget.rho * share)
+        # With hardly any noise, one unit is enough, and the rewards must survive their rounding.
+        noise = min(max(noise, self.allowance / 2**10), 2.0**50)
+        enough, *bonus = np.nan_to_num(noise * np.r_[depth, rewards]).clip(0, 2**60)
+        scores = np.minimum(beyond, max(int(enough), self.allowance)) + np.array(bonus, np.int64)
+        return int(self.best(scores, sensitivity, 1, share, name)[0])
 
     def noisy_max(self, scores: Integers, sensitivity: float, share: float, name: str) -> int:
         coarse, bound, _ = _coarsened(scores, sensitivity, 1)

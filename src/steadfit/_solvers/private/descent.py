@@ -49,6 +49,11 @@ class NoisyDescent:
         self._plan = self._planned()
         self._set_ridge(np.full(len(start.scaling), self._plan.ridge))
 
+    @property
+    def basis(self) -> Floats:
+        """B, where B·Bᵀ is about the inverse of the Gram matrix."""
+        return self._white.basis
+
     def run(self) -> Iterate:
         n_steps, weights, last = self._plan.n_steps, self._start.weights, self._start.weights
         warm_up, steps = max(int(WARM_UP * n_steps), LEAST_WARM_UP), np.arange(n_steps)
@@ -113,8 +118,10 @@ class NoisyDescent:
         return direction, np.zeros(len(direction))
 
     def _measure_spread(self, weights: Floats) -> None:
-        if not self._problem.null.n_classes:
-            cap, predictor = SIZE_CAP * self._spread, self._predictor(weights)
+        null = self._problem.null
+        if not null.n_classes:
+            clip, predictor = self._plan.clip / self._white.length, self._predictor(weights)
+            cap = max(SIZE_CAP, clip / 2) * self._spread
             estimate = self.design.mean_error(predictor, cap, share=self._size_share)
-            self._spread = plausible_size(estimate, self._spread)
+            self._spread = max(plausible_size(estimate, self._spread), null.least_spread)
             self._plan = self._planned()

@@ -6,10 +6,11 @@ import numpy as np
 
 from steadfit._solvers.private.locate import locate
 from steadfit._solvers.private.precision import precision
+from steadfit._solvers.private.reach import with_far_cells
 from steadfit._solvers.private.tuning import TUNING
 from steadfit._types import Floats
 from steadfit.privacy.curator import Curator
-from steadfit.privacy.domain import Predictor
+from steadfit.privacy.domain import Predictor, Scaling
 from steadfit.privacy.response import Response
 
 COUNT_SHARE = 0.005
@@ -19,6 +20,13 @@ LARGEST_SHARE = 0.45
 WINDOW = 6.0
 # A target is lopsided if its centre is this near one bound, and this far from the other, in scales.
 NEAR, FAR = 1.6, 8.0
+# It is piled on one value if its centre is this near one bound, and so much farther from the other.
+PILED, PILED_RATIO = 0.75, 5.0
+# A scale this small a part of the range may have shrunk onto one value: near a bound, and anywhere.
+SHRUNK_IF_NEAR, SHRUNK = 0.025, 0.002
+# The share that looks for the other values is this over √(2ρ), within limits. Up to the middle one,
+# it is cheap enough for any target.
+FAR_EFFORT, FAR_SHARES = 0.035, (0.01, 0.05, 0.16)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,9 @@ class NullModel:
     curvature: float = 1.0  # of the loss, at the constant model
     largest_error: float = 1.0  # of the constant model, in classification
     bounds: tuple[float, float] = (0.0, 1.0)
+    # Of any model's errors. Those of a piled target are mostly near 0, and their mean size would
+    # clip just the units that matter.
+    least_spread: float = 0.0
 
     @property
     def n_classes(self) -> int:
@@ -64,9 +75,25 @@ def measure_target(curator: Curator) -> NullModel:
     allow_for_missing(curator, *curator.labelled_share(share=COUNT_SHARE))
     name = "the centre and spread of the target"
     found = locate(curator.of_target(), np.array([0]), WINDOW, share, name)
-    response = Response(curator.domain.loss, found.centre[0], found.scale[0])
+    wide, tail = _with_far_targets(curator, found)
+    response = Response(curator.domain.loss, wide.centre[0], wide.scale[0])
     low, high = (np.array(curator.domain.target_bounds) - response.centre) / response.scale
-    return NullModel(response, np.zeros(1), bounds=(low, high))
+    (near, far), added = sorted((-low, high)), 1 - found.scale[0] / response.scale
+    piled = near < min(PILED, far / PILED_RATIO) or added > 0.5
+    least_spread = piled * min(1.0, added + tail[0] / response.scale)
+    return NullModel(response, np.zeros(1), bounds=(low, high), least_spread=least_spread)
+
+
+def _with_far_targets(curator: Curator, found: Scaling) -> tuple[Scaling, Floats]:
+    """As `with_far_cells`, if that is worth its cost."""
+    (least, cheap, most), name = FAR_SHARES, "how far the target reaches"
+    near, far = sorted(np.abs(np.array(curator.domain.target_bounds) - found.centre) / found.scale)
+    if far <= FAR:  # any other values are about a scale away
+        return found, found.scale
+    share = float(np.clip(FAR_EFFORT / np.sqrt(2 * curator.budget.rho), least, most))
+    if share > cheap and 1 / (near + far) > (SHRUNK_IF_NEAR if near < NEAR else SHRUNK):
+        return found, np.zeros(1)
+    return with_far_cells(curator.of_target(), found, share * curator.budget.left, name)
 
 
 def best_constant(curator: Curator) -> NullModel:

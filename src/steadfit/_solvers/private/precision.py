@@ -18,9 +18,9 @@ def precision(curator: Curator, share: float = 1.0) -> float:
     return curator.n_labelled * math.sqrt(2 * curator.budget.rho * share)
 
 
-def slack(per_weight: float) -> float:
+def slack(per_weight: float, most: float = MOST_SLACK) -> float:
     """1 while noise dominates, then slowly growing. It widens every clip, so that bias vanishes."""
-    return float(np.clip((per_weight / AMPLE_PER_WEIGHT) ** 0.25, 1, MOST_SLACK))
+    return float(np.clip((per_weight / AMPLE_PER_WEIGHT) ** 0.25, 1, most))
 
 
 def size_share(curator: Curator, share: float) -> float:

@@ -55,7 +55,9 @@ def recentre(
     # A tail that lifts the mean of a cost or a count by some factor lifts its slopes too.
     weights = model.weights.copy()
     anchor = null.bounds[0 if gap > 0 else 1]
-    distance = max(abs(weights[0, 0] - anchor), model.spread / 2)
+    # The mean of a piled target may lie far nearer to its bound than a spread.
+    least = min(model.spread / 2, abs(gap) or np.inf) if null.least_spread else model.spread / 2
+    distance = max(abs(weights[0, 0] - anchor), least)
     if not problem.l1:
         weights[:, 1:] *= 1 + STRETCH * abs(gap) / distance
     weights[0, 0] += gap

@@ -17,6 +17,8 @@ MANY_CELLS = 2**22
 LOPSIDED_CLIP = 1.4
 # Once a clip is rarely reached it widens more slowly, so that the noise keeps falling.
 LATE_CLIP, LATE_GROWTH = 2.0, 2.0
+# But it always may widen until the noise is this part of the sampling error, up to this level.
+FREE_NOISE, WIDEST_CLIP = 0.15, 500.0
 # Momentum must die out this many times over a descent.
 FRICTION = 5.0
 
@@ -42,6 +44,9 @@ def plan(
     growth = min(loose**tuning.clip_growth, LATE_CLIP * loose**LATE_GROWTH)
     level = tuning.clip * growth * (LOPSIDED_CLIP if null.lopsided else 1)
     clip = white.length * level * math.sqrt(min(n_scores, 2))
+    if not null.n_classes:
+        free = FREE_NOISE * precision(curator, share) / (2 * math.sqrt(curator.n_labelled))
+        clip = max(clip, min(free, WIDEST_CLIP * white.length))
 
     prior = signal * tuning.signal / math.sqrt(width)
     noise = 2 * clip * model.spread * math.sqrt(white.stiffness) / precision(curator, share)

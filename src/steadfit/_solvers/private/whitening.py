@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit._solvers.private.precision import (
+    MOST_SLACK,
     SIZE_CAP,
     plausible_size,
     precision,
@@ -22,6 +23,8 @@ RADIUS = 0.7  # at which the Gram matrix's rows are shortened, in typical rows
 # Rows longer than this, in radii, weigh less in gradients, or their unseen curvature could diverge.
 # While clips are tight they damp such rows too, so up to this many typical rows are always allowed.
 LEVERAGE, ORDINARY = 2.5, 1.5
+# From this slack on they do not, so the radius grows toward those rows, by at most this factor.
+LOOSE, MOST_STRETCH = 1.5, 1.85
 # In units of the largest eigenvalue of the noise: the least eigenvalue, and what is added to all.
 FLOOR, DAMPING = 0.5, 0.22
 # Added to the variance of each ramp, which leaves more of a clipped gradient to the lines.
@@ -54,9 +57,13 @@ def whiten(
     # Among many columns the intercept would drown, so it is given a larger entry.
     lift = np.r_[max(1.0, 0.15 * guess), np.ones(width - 1)]
     typical = np.sqrt(max(1.0, typical) ** 2 + lift[0] ** 2 - 1)
-    radius = RADIUS * typical * slack(precision(curator, share) / width)
+    # An unlimited budget leaves even the longest row its whole weight.
+    loose = slack(precision(curator, share) / width, max(MOST_SLACK, 2 * scaling.reach / typical))
+    radius, extreme = RADIUS * typical * loose, np.hypot(typical, 1.5 * scaling.reach)
+    stretch = np.clip(min(loose / LOOSE, extreme / radius), 1, MOST_STRETCH)
 
-    gram, sd = curator.gram(scaling, radius, lift[0], share=GRAM_SHARE * share)
+    part = GRAM_SHARE * stretch**3 * share
+    gram, sd = curator.gram(scaling, radius * stretch, lift[0], share=part)
     values, vectors = np.linalg.eigh(
         (gram + gram.T) / 2 + np.diag(np.r_[0, RAMP_DAMPING * is_ramp])
     )
