@@ -20,11 +20,13 @@ def text_card(title: str, facts: Facts, grid: Grid, notes: list[str]) -> str:
         lines += _wrapped(sentence, f"  {label:<11}")
     grid = [list(map(printable, row)) for row in grid]
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-    lines += [""] * bool(grid)
+    if grid:
+        lines.append("")
     for name, *values in grid:
         figures = (_padding(*cell) + cell[0] for cell in zip(values, widths[1:], strict=True))
         lines.append("  ".join(["", name + _padding(name, widths[0]), *figures]).rstrip())
-    lines += [""] * (len(notes) > 1)
+    if len(notes) > 1:
+        lines.append("")
     return "\n".join([*lines, *(line for note in notes for line in _wrapped(note, "  "))])
 
 

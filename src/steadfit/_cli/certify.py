@@ -79,7 +79,7 @@ def certify(
                     fitted, pieces, threat, certificate, verdicts, f"rows of {data}"
                 ),
                 duality_gap=duality_gap,
-                notes=[CHOSEN_RADIUS.format("--radius")] * threat.chosen,
+                notes=[CHOSEN_RADIUS.format("--radius")] if threat.chosen else [],
                 table_notes=notes(),
             )
     if fitted.privacy:

@@ -1,6 +1,7 @@
 """steadfit ledger"""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
@@ -33,9 +34,9 @@ def create(file: str, epsilon: float, delta: float) -> None:
 @json_option
 def show(file: str, as_json: bool) -> None:
     """Show what is left, and what each fit cost."""
-    from steadfit import Ledger
+    from steadfit.privacy.ledger import LedgerFile
 
-    balance = Ledger(file)._balance()
+    balance = LedgerFile(Path(file).absolute()).balance()
     for warning in balance.warnings():
         note(warning)
     if as_json:

@@ -1,7 +1,7 @@
 """One view of whatever a user passes as X: an array, a sparse matrix or any data frame."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -190,7 +190,7 @@ def _as_dense(X: Any, policy: Policy) -> Matrix:
     advice = "Pass numbers, or a data frame, whose text columns are encoded for you."
     try:
         array = as_array(X, policy)
-        if policy.private and isinstance(X, list | tuple) and X and hasattr(X[0], "__len__"):
+        if policy.private and isinstance(X, list | tuple) and X and isinstance(X[0], Sized):
             array = np.stack([np.fromiter(row, object) for row in X])
     except (TypeError, ValueError):
         raise InputError("The rows of X differ in length. Give each row every column.") from None

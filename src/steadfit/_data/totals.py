@@ -33,8 +33,9 @@ def row_of_totals(
     if not sizes.any():
         return None
     peaks = np.bincount(sizes.argmax(axis=0)[sizes.any(axis=0)])
-    for at in dict.fromkeys([len(numbers) - 1] * ends_table + [int(peaks.argmax())]):
-        fewest = 1 if ends_table and at == len(numbers) - 1 else 2
+    last = [len(numbers) - 1] if ends_table else []
+    for at in dict.fromkeys([*last, int(peaks.argmax())]):
+        fewest = 1 if at in last else 2
         if (np.sum(sizes >= sizes[at], axis=0) == 1).any() and _is_total(
             numbers[at], whole(), fewest
         ):

@@ -31,7 +31,7 @@ from steadfit.exceptions import InputError
 from steadfit.privacy.accounting import Budget, PrivacyRecord
 from steadfit.privacy.balance import Units
 from steadfit.privacy.census import count_units, take_census
-from steadfit.privacy.ledger import Ledger
+from steadfit.privacy.ledger import Ledger, LedgerFile
 
 if TYPE_CHECKING:
     from steadfit.privacy.mechanisms import Mechanisms
@@ -91,7 +91,7 @@ class PrivateEstimator(LinearEstimator):
         what = f"{type(self).__name__} of {facts.target_name or 'y'}"
         units, seeded = Units(facts.unit, n_units), self.random_state is not None
         with (
-            ledger._paying(what, units, mechanisms.budget, seeded=seeded)
+            LedgerFile(ledger.path).paying(what, units, mechanisms.budget, seeded=seeded)
             if ledger
             else nullcontext()
         ):

@@ -158,9 +158,10 @@ def _remarks(facts: GlmFacts, fit: GlmFit, model: Model, typical: Floats) -> tup
     if fit.overrun:
         return (OVERRUN,)
     if lost.all():
+        remedy = " Fit fewer columns." if len(lost) > 2 else ""
         return (
             "No coefficient is estimable: there are too few units or events at this epsilon, "
-            "or the inputs predict the target perfectly." + " Fit fewer columns." * (len(lost) > 2),
+            f"or the inputs predict the target perfectly.{remedy}",
         )
     remarks = []
     if lost.any():

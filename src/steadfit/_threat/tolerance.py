@@ -44,7 +44,7 @@ class Tolerance(NamedTuple):
         amounts = [f"{100 * self.share:.12g}%"] if self.share else []
         if self.floor or not amounts:
             amounts.append(f"{self.floor:.12g}")
-        return ("", "up ", "down ")[self.side] + "+".join(amounts)
+        return {0: "", 1: "up ", -1: "down "}[self.side] + "+".join(amounts)
 
 
 def parse_tolerance(value: Any, title: str = "radius") -> Tolerance:

@@ -123,11 +123,21 @@ class Ledger:
         return html_card(f"Ledger {self.path.name!r}", *self._balance().card())
 
     def _balance(self) -> Balance:
+        return LedgerFile(self.path).balance()
+
+
+class LedgerFile:
+    """What steadfit itself does to a ledger: read it whole, and pay from it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def balance(self) -> Balance:
         with self._transaction("DEFERRED") as database:
             return self._read(database)
 
     @contextmanager
-    def _paying(self, what: str, units: Units, cost: Budget, *, seeded: bool) -> Iterator[None]:
+    def paying(self, what: str, units: Units, cost: Budget, *, seeded: bool) -> Iterator[None]:
         """Record a cost durably and then run the block, or else refuse and change nothing.
 
         Whatever is raised once the cost is recorded says so.
@@ -157,7 +167,7 @@ class Ledger:
         except BaseException as error:
             if position is not None:  # only the file knows whether a commit in doubt went through
                 try:
-                    paid = entry in self.entries[position : position + 1]
+                    paid = entry in self.balance().entries[position : position + 1]
                     error.add_note(PAID if paid else NOT_PAID)
                 except InputError:
                     error.add_note("The ledger may have paid for this fit.")

@@ -8,6 +8,7 @@ from typing import Any
 
 import dask
 import numpy as np
+from dask.array import Array
 
 from steadfit._data.inputs import EMPTY_TABLE
 from steadfit._data.pieces.alignment import MISALIGNED, in_one_order, is_shuffled, partitions
@@ -32,7 +33,7 @@ class ClusterPieces(Pieces):
     def of(cls, X: Any, **others: Any) -> "ClusterPieces":
         """X is a Dask array or data frame. The others may be Dask's, or in memory, or None."""
         X, *rest = in_one_order([X, *others.values()])
-        if hasattr(X, "chunks"):
+        if isinstance(X, Array):
             X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
         if all(part is None for part in rest):
             parts = partitions(X, optimise=True)
@@ -116,7 +117,7 @@ def _alongside(column: Any, X: Any, parts: list[Any]) -> list[Any]:
     if column is None or np.isscalar(column):
         return [column] * len(parts)
     if dask.is_dask_collection(column):
-        if hasattr(X, "chunks") and hasattr(column, "chunks") and column.shape[0] == X.shape[0]:
+        if isinstance(X, Array) and isinstance(column, Array) and column.shape[0] == X.shape[0]:
             column = column.rechunk({0: X.chunks[0]})
         if column.npartitions == len(parts):
             return partitions(column)
