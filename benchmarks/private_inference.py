@@ -203,9 +203,7 @@ SKEWED = {
     "diminishing returns": diminishing_returns,
     "mostly zero": partial(mostly_zero, 0.01),
     "days in bed": table("Ecdat/VietNamI", "gaussian", "actdays illness insurance"),
-    "spam": table(
-        "DAAG/spam7", "binomial", "yesno crl.tot dollar bang make", change=lambda kind: kind == "y"
-    ),
+    "outpatient visits": table("AER/NMES1988", "poisson", "ovisits adl"),
     "spending": table("Ecdat/MedExp", "gaussian", "med lc physlim ndisease age sex"),
     "house prices": table(
         "modeldata/ames", "gamma", "Sale_Price Lot_Area Gr_Liv_Area Year_Built Garage_Area"
