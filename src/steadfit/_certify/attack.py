@@ -1,6 +1,7 @@
 """The rows that attain a certificate."""
 
 from collections.abc import Iterator
+from functools import singledispatch
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,6 +13,7 @@ from steadfit._certify.groups import inward
 from steadfit._certify.rewrite import rewritten
 from steadfit._certify.worst_case import WorstCase
 from steadfit._data.inputs import Frame, chunks
+from steadfit._model.task import Classes, Task
 from steadfit._types import Floats, Integers, Mask, Matrix
 
 # Rows, places among the cells, and the new value of each cell where they cross.
@@ -39,15 +41,20 @@ def worst_inputs(case: WorstCase, y: Floats) -> Any:
     return attacked
 
 
-def plans(case: WorstCase, y: Floats) -> Iterator[tuple[Integers, Adversary]]:
+@singledispatch
+def plans(task: Task, case: WorstCase, y: Floats) -> Iterator[tuple[Integers, Adversary]]:
     """Groups of rows, each with the adversary that harms them most."""
-    if not case.model.loss.n_classes:
-        low, high = (bound[:, 0] for bound in case.score_bounds())
-        with np.errstate(over="ignore", invalid="ignore"):
-            upward = case.model.loss.worse_end(y, low, high) == high
-        yield np.flatnonzero(upward & ~np.isnan(y)), case.adversary(np.ones(1))
-        yield np.flatnonzero(~upward & ~np.isnan(y)), case.adversary(-np.ones(1))
-        return
+    low, high = (bound[:, 0] for bound in case.score_bounds())
+    with np.errstate(over="ignore", invalid="ignore"):
+        upward = case.model.loss.worse_end(y, low, high) == high
+    yield np.flatnonzero(upward & ~np.isnan(y)), case.adversary(np.ones(1))
+    yield np.flatnonzero(~upward & ~np.isnan(y)), case.adversary(-np.ones(1))
+
+
+@plans.register
+def _toward_rivals(
+    task: Classes, case: WorstCase, y: Floats
+) -> Iterator[tuple[Integers, Adversary]]:
     margins, left = list(case.margins(y)), np.full(case.class_scores.shape, np.inf)
     for each in margins:
         left[each.rows, each.rival] = each.margin - each.fall
@@ -58,7 +65,7 @@ def plans(case: WorstCase, y: Floats) -> Iterator[tuple[Integers, Adversary]]:
 
 def _patches(case: WorstCase, y: Floats, narrow: Mask) -> Iterator[Patch]:
     """`narrow` marks the places that are stored as float32."""
-    for group, adversary in plans(case, y):
+    for group, adversary in plans(case.model.task, case, y):
         places = adversary.places
         for part in chunks(len(group), len(places)) if len(group) and len(places) else ():
             with np.errstate(over="ignore"):

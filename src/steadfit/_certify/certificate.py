@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from steadfit._losses.registry import KINDS
 from steadfit._names import printable
 from steadfit._numbers import percentages, rounded
 from steadfit._types import Floats
@@ -126,10 +127,7 @@ class RegressionCertificate(Certificate):
         )
 
     def _shift(self) -> str:
-        if self.family == "gaussian":
-            return super()._shift()
-        factor = math.inf if self.max_shift > 700 else math.exp(self.max_shift)
-        return f"at most a factor of {rounded(factor, up=True)}"
+        return f"at most {KINDS[self.family].link.extent(self.max_shift)}"
 
     def _figures(self) -> list[Line]:
         lines = [
@@ -139,9 +137,9 @@ class RegressionCertificate(Certificate):
         if not math.isnan(self.constant_mse):
             lines.append(("A constant's MSE", _with_root(self.constant_mse, None)))
         lines += _pair("MAE", self.clean_mae, self.worst_case_mae, up=True)
-        if self.family != "gaussian":
+        if name := KINDS[self.family].deviance_name.capitalize():
             bar = f"; a constant has {rounded(self.constant_deviance)}"
-            pairs = _pair("Deviance", self.clean_deviance, self.worst_case_deviance, up=True)
+            pairs = _pair(name, self.clean_deviance, self.worst_case_deviance, up=True)
             lines += [(label, figures + bar) for label, figures in pairs]
         return lines
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial, singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,9 @@ from steadfit._certify.certificate import (
 from steadfit._certify.shift import Shift, shift_on_rows
 from steadfit._certify.worst_case import WorstCase
 from steadfit._losses import Loss, Squared
+from steadfit._losses.base import weighted_sum
 from steadfit._model.model import Model
-from steadfit._model.task import TwoClasses
+from steadfit._model.task import Amounts, Classes, Task, TwoClasses
 from steadfit._types import EPS, Floats, Mask
 
 # Covers the rounding of a row's loss, and of a weighted mean of any number of them.
@@ -38,21 +40,25 @@ def certificate(case: WorstCase, y: Floats, weight: Floats | None = None) -> Cer
 
 def totals(case: WorstCase, y: Floats, weight: Floats) -> Totals:
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        shift = shift_on_rows(case)
-        return Totals(
-            len(y), shift, (_verdicts if case.model.loss.n_classes else _errors)(case, y, weight)
-        )
+        return Totals(len(y), shift_on_rows(case), _measure(case.model.task, case, y, weight))
 
 
 def pooled(model: Model, parts: Sequence[Totals]) -> Certificate:
     common = sum(part.rows for part in parts), *max((p.shift for p in parts), key=lambda s: s.size)
     values = {name: [part.values[name] for part in parts] for name in parts[0].values}
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        if not model.loss.n_classes:
-            fields = _mean_errors(model.loss, {name: np.array(v) for name, v in values.items()})
-            return RegressionCertificate(*common, **fields, family=model.loss.name)
-        rows = {name: np.concatenate(each) for name, each in values.items()}
-        return ClassificationCertificate(*common, **_shares(model, **rows))
+        return _pool(model.task, model.loss, values)(*common)
+
+
+@singledispatch
+def _measure(task: Task, case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
+    raise NotImplementedError
+
+
+@singledispatch
+def _pool(task: Task, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+    """The certificate's class with its own fields, from what `_measure` gave for each piece."""
+    raise NotImplementedError
 
 
 def row_errors(case: WorstCase, y: Floats) -> dict[str, Floats]:
@@ -71,41 +77,31 @@ def row_errors(case: WorstCase, y: Floats) -> dict[str, Floats]:
     }
 
 
-def _errors(case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
-    sums = {name: _total(weight, values) for name, values in row_errors(case, y).items()}
-    return {**sums, "weight": weight.sum(), **_constant(case, y, weight)}
+@_measure.register
+def _errors(task: Amounts, case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
+    exposure = np.ones(len(y)) if case.offset is None else np.exp(case.offset)
+    counted = weight * case.exposure_weight
+    return {
+        **{name: weighted_sum(weight, values) for name, values in row_errors(case, y).items()},
+        "constant_mse": SQUARED.baseline_part(y, weight, exposure),
+        "constant_deviance": case.model.loss.baseline_part(y, counted, exposure),
+        "weight": weight.sum(),
+    }
 
 
-def _constant(case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
-    """The best constant rate on these rows, in squared error and in deviance.
-
-    A deviance of power p is homogeneous, so that of any other rate c is the best one's plus
-    Σ weight·exposure^(2−p), with the loss's weight for the exposure, times the deviance of c
-    from the best. That lets pieces pool.
-    """
-    exposure, found = np.ones(len(y)) if case.offset is None else np.exp(case.offset), {}
-    for name, each in (("constant_mse", SQUARED), ("constant_deviance", case.model.loss)):
-        counted = weight * (case.exposure_weight if each.power else 1.0)
-        mass = counted * exposure ** (2 - each.power)
-        rate = _total(mass, y / exposure) / mass.sum() if mass.any() else 0.0
-        found[name] = mass.sum(), rate, _total(counted, _deviance_of(each, y, rate * exposure))
-    return found
+@_pool.register
+def _mean_errors(task: Amounts, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+    weight = np.sum(parts.pop("weight"))
+    baselines = {"constant_mse": SQUARED.baseline, "constant_deviance": loss.baseline}
+    means = {
+        name: _mean(baselines.get(name, np.sum)(each), weight, up="worst" in name)
+        for name, each in parts.items()
+    }
+    return partial(RegressionCertificate, **means, family=loss.name)
 
 
-def _mean_errors(loss: Loss, sums: dict[str, Floats]) -> dict[str, Any]:
-    for name, each in (("constant_mse", SQUARED), ("constant_deviance", loss)):
-        mass, rate, deviance = sums[name].T
-        best = np.full(len(rate), _total(mass / mass.sum(), rate))
-        sums[name] = np.append(deviance, _total(mass, _deviance_of(each, rate, best)))
-    weight = sums.pop("weight").sum()
-    return {name: _mean(values.sum(), weight, up="worst" in name) for name, values in sums.items()}
-
-
-def _deviance_of(loss: Loss, y: Floats, mean: Floats) -> Floats:
-    return np.where(y == mean, 0, loss.deviance(y, loss.link.score(mean)))
-
-
-def _verdicts(case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
+@_measure.register
+def _verdicts(task: Classes, case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
     radius = np.where(np.isnan(y), 0.0, np.inf)
     least, still = np.zeros(len(y)), np.zeros(len(y), bool)
     for rows, _, adversary, lead, margin, fall in case.margins(y):
@@ -113,53 +109,50 @@ def _verdicts(case: WorstCase, y: Floats, weight: Floats) -> dict[str, Any]:
         radius[rows] = np.minimum(radius[rows], withstood)
         least[rows], still[rows] = lead - fall, fall == 0
     found = {"y": y, "weight": weight, "correct": case.predictions == y, "radius": radius}
-    if case.model.loss.n_classes == 2:
-        found |= {
-            "score": case.scores[:, 0],
-            "worst": np.where(y == 1, least, -least),
-            "still": still,
-        }
-    return found
+    worst = np.where(y == 1, least, -least)
+    return found | {"score": case.scores[:, 0], "worst": worst, "still": still}
 
 
-def _shares(
-    model: Model, y: Floats, weight: Floats, correct: Mask, radius: Floats, **scores: Any
-) -> dict[str, Any]:
-    def share(rows: Mask, among: Mask) -> float:
-        return float(np.sum(weight * (rows & among)) / np.sum(weight * among))
+@_pool.register
+def _accuracies(task: Classes, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+    y, weight, correct, radius = (
+        np.concatenate(parts[name]) for name in ("y", "weight", "correct", "radius")
+    )
+    return partial(
+        ClassificationCertificate,
+        clean_accuracy=_share(weight, correct),
+        certified_accuracy=_share(weight, radius > 1),
+        row_radius=radius,
+        constant_accuracy=max(_share(weight, y == at) for at in range(len(task.labels))),
+    )
 
-    everyone, certified = np.ones(len(y), bool), radius > 1
-    fields: dict[str, Any] = {
-        "clean_accuracy": share(correct, everyone),
-        "certified_accuracy": share(certified, everyone),
-        "row_radius": radius,
-        "constant_accuracy": max(share(y == k, everyone) for k in range(model.loss.n_classes)),
-    }
-    if not isinstance(task := model.task, TwoClasses):
-        return fields
-    for name, rows in (("recall", y == task.positive), ("specificity", y == 1 - task.positive)):
-        fields[f"clean_{name}"], fields[f"certified_{name}"] = (
-            share(correct, rows),
-            share(certified, rows),
-        )
+
+@_pool.register
+def _rates(task: TwoClasses, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+    rows = {name: np.concatenate(each) for name, each in parts.items()}
+    y, weight, fields = rows["y"], rows["weight"], {}
+    for name, label in ("recall", task.positive), ("specificity", 1 - task.positive):
+        fields[f"clean_{name}"] = _share(weight * (y == label), rows["correct"])
+        fields[f"certified_{name}"] = _share(weight * (y == label), rows["radius"] > 1)
     known = weight * ~np.isnan(y)
-    log_odds = {"clean_log_loss": scores["score"], "worst_case_log_loss": scores["worst"]}
+    log_odds = {"clean_log_loss": rows["score"], "worst_case_log_loss": rows["worst"]}
     for name, score in log_odds.items() if task.log_odds else ():
-        total = _total(known, model.loss.value(y, score))
+        total = weighted_sum(known, loss.value(y, score))
         fields[name] = _mean(total, known.sum(), up="worst" in name)
     pairs = np.sum(weight * (y == 1)) * np.sum(weight * (y == 0))
-    wins, ties = _ranked(y, weight, scores["score"])
+    wins, ties = _ranked(y, weight, rows["score"])
     # A tie counts half only between rows that no attack can worsen; rounding may decide others.
-    sure_wins = _ranked(y, weight, scores["worst"])[0]
-    sure_ties = _ranked(np.where(scores["still"], y, np.nan), weight, scores["score"])[1]
+    sure_wins = _ranked(y, weight, rows["worst"])[0]
+    sure_ties = _ranked(np.where(rows["still"], y, np.nan), weight, rows["score"])[1]
     fields["clean_auc"] = float((wins + ties / 2) / pairs)
     fields["worst_case_auc"] = min(float((sure_wins + sure_ties / 2) / pairs), fields["clean_auc"])
-    return {
+    return partial(
+        _accuracies(task, loss, parts),
         **fields,
-        "pos_label": task.pos_label,
-        "threshold": task.threshold if task.score_cutoff is None else None,
-        "cutoff": None if task.score_cutoff is None else task.positive_cutoff,
-    }
+        pos_label=task.pos_label,
+        threshold=task.threshold if task.score_cutoff is None else None,
+        cutoff=None if task.score_cutoff is None else task.positive_cutoff,
+    )
 
 
 def _ranked(y: Floats, weight: Floats, score: Floats) -> tuple[float, float]:
@@ -172,9 +165,8 @@ def _ranked(y: Floats, weight: Floats, score: Floats) -> tuple[float, float]:
     return weight[ones] @ below[under], weight[ones[tied]] @ level
 
 
-def _total(weight: Floats, values: Floats) -> float:
-    """A row without weight does not count, even if its value is infinite."""
-    return float(np.sum(weight * values if weight.all() else (weight * values)[weight > 0]))
+def _share(weight: Floats, rows: Mask) -> float:
+    return float(np.sum(weight * rows) / np.sum(weight))
 
 
 def _mean(total: float, weight: float, *, up: bool) -> float:

@@ -32,7 +32,7 @@ def _robust() -> None:
     from steadfit._api.demo import robust_on_tumours
     from steadfit._api.report import write_report
     from steadfit._cli.summary import show_comparison
-    from steadfit._report.verdict import claim
+    from steadfit._report.scorecards import scorecard
 
     say("1. A certified worst case", "bold")
     say(
@@ -47,7 +47,7 @@ def _robust() -> None:
             REPORT, model, command="steadfit demo", evidence=found.evidence, duality_gap=gap
         )
     show_comparison(found, "robust")
-    say(f"Guarantee: {claim(found.evidence)}", "green")
+    say(f"Guarantee: {scorecard(found.evidence).claim()}", "green")
 
 
 def _private() -> None:

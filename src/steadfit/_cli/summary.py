@@ -7,7 +7,7 @@ from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.coefficients import meaning
 from steadfit._report.evidence import plain_name
-from steadfit._report.scores import constant_score, figures
+from steadfit._report.scorecards import scorecard
 from steadfit._report.shapes import extent, sketch, spelt
 from steadfit._report.statement import statement_lines
 from steadfit._report.wording import (
@@ -58,7 +58,8 @@ def show_comparison(comparison: Comparison, name: str = "this model") -> None:
     evidence, plain = comparison.evidence, comparison.plain
     ours, threatened = evidence.certificate, plain.case.threat.moves.any()
     grid = [[f"on {ours.rows:,} {evidence.rows}"], [plain_name(plain.case.model)], [name]]
-    pairs = zip(figures(plain.certificate), figures(ours), strict=True)
+    card = scorecard(evidence)
+    pairs = zip(card.figures(plain.certificate), card.figures(ours), strict=True)
     for (measure, *theirs, _), (_, *own, _) in pairs:
         if measure == "MAE":  # one measure of a plain numeric target is enough for a terminal
             continue
@@ -69,7 +70,7 @@ def show_comparison(comparison: Comparison, name: str = "this model") -> None:
     if len(grid[0]) > 5:  # too wide, so each model gets a column
         grid = [list(column) for column in zip(*grid, strict=True)]
     terminal.table(grid[0], grid[1:])
-    say(constant_score(ours, comparison.ours))
+    say(card.constant())
     if ours.caution:
         say(ours.caution, "bold yellow")
 

@@ -1,6 +1,8 @@
 """What models, solvers, certificates and reports may ask of a loss."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,10 @@ class Loss(ABC):
 
     name: str
     targets: str  # the valid ones, in words
+    title: str  # of a model that minimises it, after "Robust"
+    plain_name: str  # of such a model without a threat
+    deviance_name = "deviance"  # empty if it is the squared error, which is always reported
+    constant_name = "mean"  # of the best constant
     link: Link = Identity()
     power = 0.0  # a numeric target's variance is in proportion to its mean to this power
     n_classes = 0  # none, for a numeric target
@@ -87,6 +93,30 @@ class Loss(ABC):
         """The intercepts, one per score, of the best model without inputs."""
         return self.link.score(sums[:-1] / sums[-1])
 
+    def baseline_part(self, y: Floats, weight: Floats, exposure: Floats) -> Any:
+        """What `baseline` needs to know of some rows: their mass, best rate, and its deviance."""
+        mass = weight * exposure ** (2 - self.power)
+        rate = weighted_sum(mass, y / exposure) / mass.sum() if mass.any() else 0.0
+        return mass.sum(), rate, weighted_sum(weight, self._deviance_at(y, rate * exposure))
+
+    def baseline(self, parts: Sequence[Any]) -> float:
+        """The total deviance of the best constant rate.
+
+        A deviance of power p is homogeneous, so on a part, that of any rate c is its own best
+        rate's plus its mass times the deviance of c from that rate.
+        """
+        mass, rate, deviance = np.array(parts).T
+        best = np.full(len(rate), weighted_sum(mass / mass.sum(), rate))
+        return float(deviance.sum()) + weighted_sum(mass, self._deviance_at(rate, best))
+
+    def _deviance_at(self, y: Floats, mean: Floats) -> Floats:
+        return np.where(y == mean, 0, self.deviance(y, self.link.score(mean)))
+
     def worse_end(self, y: Floats, low: Floats, high: Floats) -> Floats:
         """The score between `low` and `high` with the greatest loss. For one score only."""
         return np.where(self.value(y, high) >= self.value(y, low), high, low)
+
+
+def weighted_sum(weight: Floats, values: Floats) -> float:
+    """A row without weight does not count, even if its value is infinite."""
+    return float(np.sum(weight * values if weight.all() else (weight * values)[weight > 0]))

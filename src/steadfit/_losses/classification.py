@@ -14,7 +14,7 @@ from steadfit._types import Floats, Mask
 class Logistic(Loss):
     """log(1 + exp(score)) − y·score, where the score is the log odds of the second class."""
 
-    name = "binomial"
+    name, title, plain_name = "binomial", "classification", "plain logistic"
     targets = "0 and 1"
     link = Logit()
     n_classes = 2
@@ -44,7 +44,7 @@ class Logistic(Loss):
 class Multinomial(Loss):
     """log Σ_k exp(score_k − score_y), for three classes or more."""
 
-    name = "multinomial"
+    name, title, plain_name = "multinomial", "classification", "plain logistic"
     targets = "the positions of classes"
     link = Softmax()
     n_classes: int = field()

@@ -36,9 +36,16 @@ class Link(ABC):
         low, high = self.score(np.array(targets)).tolist()
         return low, high
 
+    def extent(self, shift: float) -> str:
+        """In words, how far a shift of the score moves the mean."""
+        return rounded(shift, up=True)
+
     def moved(self, what: str, shift: float, units: str) -> str:
-        """In words, how far a shift of the score moves `what`."""
-        return f"{what} by more than {rounded(shift, up=True)} {units}".rstrip()
+        if not shift:
+            return f"{what} at all"
+        return (
+            f"{what} by more than {self.extent(shift)} {'' if self.multiplies else units}".rstrip()
+        )
 
 
 class Identity(Link):
@@ -70,9 +77,12 @@ class Log(Link):
         least, most = (limits + inward).tolist()
         return min(least, most), most
 
-    def moved(self, what: str, shift: float, units: str) -> str:
+    def extent(self, shift: float) -> str:
         factor = math.exp(shift) * (1 + 1e-15) if shift < 700 else math.inf
-        return f"{what} by more than a factor of {rounded(factor, up=True)}"
+        return f"a factor of {rounded(factor, up=True)}"
+
+
+LOG = Log()
 
 
 class Log1p(Log):

@@ -20,7 +20,7 @@ NEWTON_STEPS = 50
 class Tweedie(Loss):
     """2·∫ (m − y) / m^power dm from y to the mean: amounts that may be 0, for 1 < power < 2."""
 
-    name = "tweedie"
+    name, title, plain_name = "tweedie", "Tweedie regression", "plain Tweedie"
     targets = "numbers of 0 or more"
     link = Log()
     power: float = field()
@@ -80,7 +80,7 @@ class Tweedie(Loss):
 class Poisson(Tweedie):
     """2·(y·log(y / mean) − y + mean)"""
 
-    name = "poisson"
+    name, title, plain_name = "poisson", "Poisson regression", "plain Poisson"
     power: float = field(default=1.0, init=False)
 
     def value(self, y: Floats, score: Floats) -> Floats:
@@ -95,7 +95,7 @@ class Poisson(Tweedie):
 class Gamma(Tweedie):
     """2·(log(mean / y) + y / mean − 1)"""
 
-    name = "gamma"
+    name, title, plain_name = "gamma", "Gamma regression", "plain Gamma"
     targets = "numbers above 0"
     power: float = field(default=2.0, init=False)
 

@@ -1,19 +1,22 @@
-"""The losses of amounts that a model file can name."""
+"""The losses of amounts, as model files and certificates name them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
+from steadfit._arrays import require
 from steadfit._losses.base import Loss
-from steadfit._losses.log_link import Gamma, Poisson, family_loss
-from steadfit._losses.regression import Squared
+from steadfit._losses.log_link import Gamma, Poisson, Tweedie, family_loss
+from steadfit._losses.regression import Squared, SquaredAfterLog
 
-KINDS: dict[str | float, Callable[..., Loss]] = {
-    kind.name: kind for kind in (Squared, Poisson, Gamma)
+KINDS: dict[str | float, type[Loss]] = {
+    kind.name: kind for kind in (Squared, SquaredAfterLog, Tweedie, Poisson, Gamma)
 }
 
 
 def stored_loss(family: str | float, parameters: Mapping[str, float]) -> Loss:
     """From a loss's `family` and `parameters`. Raises ValueError if they name none."""
     try:
-        return KINDS[family](**parameters) if family in KINDS else family_loss(family)
+        loss = KINDS[family](**parameters) if family in KINDS else family_loss(family)
     except TypeError:
-        raise ValueError("its field 'family_parameters' is not valid") from None
+        raise ValueError("its field 'family' is not valid") from None
+    require(loss.parameters == parameters, "family_parameters")
+    return loss

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit._losses.base import Loss
+from steadfit._losses.links import LOG, Link
 from steadfit._types import Floats, Mask
 
 
@@ -12,7 +13,7 @@ from steadfit._types import Floats, Mask
 class Squared(Loss):
     """(y − score)²"""
 
-    name = "gaussian"
+    name, title, plain_name, deviance_name = "gaussian", "regression", "least squares", ""
     targets = "finite numbers"
 
     def value(self, y: Floats, score: Floats) -> Floats:
@@ -32,3 +33,14 @@ class Squared(Loss):
 
     def constant_sums(self, y: Floats, weight: Floats, offset: Floats | None = None) -> Floats:
         return np.array([weight @ (y if offset is None else y - offset), weight.sum()])
+
+
+@dataclass(frozen=True)
+class SquaredAfterLog(Squared):
+    """The squared error of exp(score), or of expm1(score). It is only measured, never minimised."""
+
+    link: Link = LOG
+    name = "log-gaussian"
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        return (self.link.mean(score) - y) ** 2

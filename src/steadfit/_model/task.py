@@ -63,9 +63,9 @@ class Task(ABC):
     def shifted(self, link: Link) -> str:
         """What a certificate's shift is the shift of."""
 
-    @abstractmethod
     def moved(self, link: Link, shift: float, units: str) -> str:
         """The end of a sentence that starts "No attack moves"."""
+        return link.moved(self.shifted(link), shift, "")
 
     def position(self, option: str, label: Any) -> int:
         """Of the class that the user names in an option."""
@@ -135,7 +135,7 @@ class Amounts(Task):
         return f"{link.words}a prediction"
 
     def moved(self, link: Link, shift: float, units: str) -> str:
-        return link.moved("a prediction", shift, units) if shift else "a prediction at all"
+        return link.moved("a prediction", shift, units)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,10 +178,6 @@ class Classes(Task):
 
     def shifted(self, link: Link) -> str:
         return f"the {self.score_unit} between two classes"
-
-    def moved(self, link: Link, shift: float, units: str) -> str:
-        what = self.shifted(link)
-        return link.moved(what, shift, "") if shift else f"{what} at all"
 
     def position(self, option: str, label: Any) -> int:
         (position,) = match_labels([str(label)], self.names)

@@ -6,8 +6,7 @@ import numpy as np
 
 from steadfit._model.model import Model
 from steadfit._numbers import percentages, rounded
-from steadfit._report.evidence import Evidence, Trial, plain_name
-from steadfit._report.scores import figures
+from steadfit._report.evidence import Trial
 from steadfit._report.wording import label_of
 
 MOST_SOURCES = 8
@@ -59,18 +58,3 @@ def by_class(trial: Trial) -> list[list[str]]:
             shares = percentages(right, certified, digits=3)
             rows.append([name, f"{np.count_nonzero(own):,}", *shares])
     return rows
-
-
-def cost(evidence: Evidence) -> dict[str, Any] | None:
-    """Our scores beside a plain fit's."""
-    if evidence.plain is None:
-        return None
-    ours, plain = (figures(each.certificate) for each in (evidence.ours, evidence.plain))
-    # Accuracy says little of a rare class, and a family is judged by its own loss.
-    at = next((at for at, each in enumerate(ours) if each.name in ("AUC", "deviance")), 0)
-    return {
-        "name": plain_name(evidence.plain.case.model),
-        "rows": list(zip(ours, plain, strict=True)),
-        "ours": ours[at],
-        "plain": plain[at],
-    }

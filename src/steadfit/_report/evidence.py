@@ -6,14 +6,12 @@ from enum import StrEnum
 from functools import cached_property
 from typing import cast
 
-import numpy as np
-
 from steadfit._certify.certificate import SEEN, Certificate
 from steadfit._certify.measures import certificate
 from steadfit._certify.requirements import Verdict
 from steadfit._certify.worst_case import WorstCase
 from steadfit._model.model import Model
-from steadfit._model.task import Classes, TwoClasses
+from steadfit._model.task import TwoClasses
 from steadfit._types import Floats
 
 
@@ -33,11 +31,6 @@ class Trial:
     def positive(self) -> int:
         """Of two classes."""
         return cast(TwoClasses, self.case.model.task).positive
-
-    def commonest_class(self) -> object:
-        classes, known = cast(Classes, self.case.model.task).labels, ~np.isnan(self.y)
-        totals = np.bincount(self.y[known].astype(np.int64), self.weight[known], 1)
-        return classes.tolist()[totals.argmax()]
 
 
 class Seen(StrEnum):
@@ -66,6 +59,5 @@ class Evidence:
 
 
 def plain_name(model: Model) -> str:
-    family = "logistic" if model.loss.n_classes else model.loss.name.title()
-    name = "least squares" if family == "Gaussian" else f"plain {family}"
+    name = model.loss.plain_name
     return f"{name}, with curves" if model.curves else name

@@ -4,7 +4,7 @@ import html
 import shlex
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -12,10 +12,9 @@ import numpy as np
 from steadfit._certify.shift import largest_shift
 from steadfit._data.columns import Unused
 from steadfit._model.model import Model
-from steadfit._model.task import Classes
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
-from steadfit._report import breakdown, pictures, scores, shapes, statement, verdict, wording
+from steadfit._report import breakdown, pictures, shapes, statement, verdict, wording
 from steadfit._report.chart import Chart, Series
 from steadfit._report.coefficients import (
     Table,
@@ -26,6 +25,7 @@ from steadfit._report.coefficients import (
 )
 from steadfit._report.evidence import Evidence
 from steadfit._report.inference import Summary
+from steadfit._report.scorecards import scorecard
 from steadfit._terms import Effect
 from steadfit._threat import Threat
 
@@ -129,7 +129,7 @@ def _without_seed(command: str) -> str:
 def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict[str, Any]:
     chart, guarantee = None, wording.robustness_guarantee(model, threat)
     if evidence:
-        chart = pictures.error_against_size(evidence)
+        chart = scorecard(evidence).against_size()
         if evidence.ours.case.has_gaps:
             guarantee += " An empty cell, where training had none, can move it further."
         if evidence.ours.case.grows_with_cells:
@@ -152,28 +152,20 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
 
 
 def _measured(model: Model, evidence: Evidence) -> dict[str, Any]:
-    found, trial = evidence.certificate, evidence.ours
-    two = pictures.has_two_classes(trial)
-    if two:
-        charts = [pictures.roc(evidence)]
-        charts += [pictures.calibration(trial)] if cast(Classes, model.task).log_odds else []
-    else:
-        charts = [] if model.loss.n_classes else pictures.fit_and_residuals(trial)
+    found, trial, card = evidence.certificate, evidence.ours, scorecard(evidence)
     return {
         "rows": f"{found.rows:,} {evidence.rows}",
         "n_sampled": len(trial.y) * (len(trial.y) < found.rows),
         "seen": evidence.seen,
         "weighted": bool(np.ptp(trial.weight)),
-        "claim": verdict.claim(evidence),
+        "claim": card.claim(),
         "checks": [verdict.check(each, found) for each in evidence.verdicts],
-        "constant": scores.constant_score(found, trial),
+        "constant": card.constant(),
         "caution": found.caution,
-        "figures": scores.figures(found),
-        "intervals": scores.intervals(evidence),
-        "charts": charts,
-        "confusion": breakdown.confusion(trial) if two else None,
-        "classes": breakdown.by_class(trial) if model.loss.n_classes and not two else None,
-        "cost": breakdown.cost(evidence),
+        "figures": card.figures(found),
+        "intervals": card.intervals(),
+        "cost": card.cost(),
+        **{"charts": [], "confusion": None, "classes": None} | card.details(),
     }
 
 

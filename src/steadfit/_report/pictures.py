@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from steadfit._report.chart import Axis, Chart, Series, axis, percent, score_axis
-from steadfit._report.evidence import Evidence, Trial, plain_name
+from steadfit._report.evidence import Evidence, Trial
 from steadfit._report.scores import attacked
 from steadfit._report.wording import units_of, with_units
 from steadfit._threat import Threat
@@ -41,32 +41,11 @@ def against_size(title: str, curves: dict[str, Floats], *, share: bool = False) 
     )
 
 
-def error_against_size(evidence: Evidence) -> Chart:
-    model, trials = evidence.ours.case.model, {"this model": evidence.ours}
-    if evidence.plain:
-        trials[plain_name(evidence.plain.case.model)] = evidence.plain
-    if not model.loss.n_classes:
-        title = with_units("Worst-case RMSE", units_of(model, model.target))
-        return against_size(title, {name: _rmse(trial) for name, trial in trials.items()})
-    if has_two_classes(evidence.ours):
-        return against_size("Worst-case AUC", {name: _auc(each) for name, each in trials.items()})
-    curves = {
-        name: certified_shares(trial.certificate.row_radius, trial.weight)  # type: ignore[attr-defined]
-        for name, trial in trials.items()
-    }
-    return against_size("Certified accuracy", curves, share=True)
-
-
-def has_two_classes(trial: Trial) -> bool:
-    present = (trial.weight[trial.y == label].any() for label in (0, 1))
-    return trial.case.model.loss.n_classes == 2 and all(present)
-
-
 def certified_shares(row_radius: Floats, weight: Floats | None = None) -> Floats:
     return np.array([np.average(row_radius > size, weights=weight) for size in (0, *MULTIPLES)])
 
 
-def _rmse(trial: Trial) -> Floats:
+def rmse_by_size(trial: Trial) -> Floats:
     case, y, weight = trial.case, trial.y, trial.weight
     errors = [np.abs(y - case.predictions)]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -76,7 +55,7 @@ def _rmse(trial: Trial) -> Floats:
         return np.sqrt(np.square(errors) @ weight / weight.sum())
 
 
-def _auc(trial: Trial) -> Floats:
+def auc_by_size(trial: Trial) -> Floats:
     case, y = trial.case, trial.y
     cases = map(case.under, at_each_size(case.threat))
     curves = (_roc(trial, s) for s in (case.scores[:, 0], *(attacked(c, y) for c in cases)))

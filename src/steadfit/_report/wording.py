@@ -61,9 +61,7 @@ def kind_of(model: Model, threat: Threat) -> str:
     traits = ["private"] * (model.privacy is not None)
     traits += ["robust"] * bool(threat.moves.any() and model.threat.moves.any())
     lead = ", ".join(traits) or ("additive" if model.curves else "linear")
-    family = f"{model.loss.name.title()} " if model.loss.power else ""
-    task = "classification" if model.loss.n_classes else f"{family}regression"
-    return "Private GLM" if model.inference else f"{lead.capitalize()} {task}"
+    return "Private GLM" if model.inference else f"{lead.capitalize()} {model.loss.title}"
 
 
 def amount(tolerance: Tolerance) -> str:

@@ -1,7 +1,7 @@
 """A pipeline's predictor: its weights, and what becomes of its score."""
 
 import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,22 +13,12 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from steadfit._api.foreign.steps import refusal
 from steadfit._losses import Gamma, Loss, Poisson, Squared, class_loss, family_loss
-from steadfit._losses.links import Link, Log, Log1p
+from steadfit._losses.links import Log, Log1p
+from steadfit._losses.regression import SquaredAfterLog
 from steadfit._model.model import per_class
 from steadfit._model.task import Amounts, Classes, Task, TwoClasses
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
-
-
-@dataclass(frozen=True)
-class SquaredAfterLog(Squared):
-    """The squared error of exp(score), or of expm1(score). It is only measured, never minimised."""
-
-    link: Link = field(default_factory=Log)
-    name = "log-gaussian"
-
-    def value(self, y: Floats, score: Floats) -> Floats:
-        return (self.link.mean(score) - y) ** 2
 
 
 def weights_of(head: Any) -> tuple[Floats, Floats]:
