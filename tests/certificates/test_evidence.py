@@ -73,6 +73,20 @@ def test_fresh_rows_that_repeat_training_rows_are_fresh(seed):
     assert not certify(model, X[400:], y[400:]).seen_by_fit
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_table_is_known_from_before_its_split(seed):
+    X, y = table(200, seed)
+    model = RobustRegressor(radius=0.1).fit(X[:160], y[:160])
+    assert certify(model, X, y).seen_by_fit
+    assert not certify(model, X[160:], y[160:]).seen_by_fit
+
+
+def test_a_fresh_row_may_be_the_commonest_training_row():
+    cells = np.random.default_rng(0).geometric(0.5, (800, 3)).astype(float)
+    model = RobustRegressor(radius=0.1).fit(cells[:, :2], cells[:, 2])
+    assert not certify(model, [[1.0, 1.0]], [1.0]).seen_by_fit
+
+
 def test_a_repeated_experiment_is_fresh():
     X, noise = np.linspace(0, 1, 200)[:, None], np.random.default_rng(0).normal(0, 0.01, (2, 200))
     first, second = X[:, 0] + noise

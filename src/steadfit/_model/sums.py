@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtrit
 
 from steadfit._types import Floats, Integers
 
@@ -15,9 +16,10 @@ MOST_COUNTERS = 512
 ROWS_PER_COUNTER = 4
 # In standard errors: how far saving the cells with fewer digits may move a moment.
 ROUNDING = 2e-3
-# In standard deviations: an overlap that chance gives to less than one table in a million.
-SURE = 5
+CHANCE = 1e-6  # of taking a fresh table for one that overlaps
 LEAST_OVERLAP = 0.1
+# With more copies of a row than this, a few fresh rows may well all be common training rows.
+MOST_REPEATS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +76,18 @@ class Sums:
     def _overlaps(self, other: "Sums") -> bool:
         """The product of two sketches estimates the number of pairs of equal rows.
 
-        Where the training rows repeat each other, fresh rows repeat them as often.
+        Where the training rows repeat each other, fresh rows repeat them as often. The error is
+        that of a t-test on the counters' correlation, so shared rows do not count as noise.
         """
         ours, theirs = self.counters, other.counters
         repeats = max(float(ours @ ours) / self.n_rows - 1, 0)
-        error = np.sqrt(max(float(ours @ ours), self.n_rows) * (theirs @ theirs) / len(ours))
-        return bool(ours @ theirs > (LEAST_OVERLAP + repeats) * other.n_rows + SURE * error)
+        if repeats > MOST_REPEATS:
+            return False
+        pairs, freedom = ours @ theirs, max(len(ours) - 1, 1)
+        # A few small whole numbers may be in exact proportion by chance.
+        unexplained = max((ours @ ours) * (theirs @ theirs) - pairs**2, self.n_rows)
+        margin = stdtrit(freedom, 1 - CHANCE) * np.sqrt(unexplained / freedom)
+        return bool(pairs > (LEAST_OVERLAP + repeats) * other.n_rows + margin)
 
 
 def counters_for(n_rows: int) -> int:
