@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import threadpoolctl
 
-from steadfit import Ledger, load
+from steadfit import Ledger, SteadfitWarning, load, save
 from steadfit._rows import threads
 
 FIT = "fit patients.csv --target cost"
@@ -56,6 +56,18 @@ def test_a_model_that_was_paid_for_is_not_overwritten(steadfit, paid):
     assert (Path("paid.json").read_bytes(), ledger.entries) == (before, debits)
     steadfit("calibrate paid.json patients.csv --public")
     assert load("paid.json").privacy_.epsilon == 1
+
+
+def test_save_keeps_the_paid_model_that_it_replaces(steadfit):
+    for name in "paid.json", "next.json":
+        steadfit(f"{PRIVATE} -o {name}")
+    before = Path("paid.json").read_bytes()
+    save(load("next.json"), "next.json")
+    assert not list(Path().glob("next-*"))
+    with pytest.warns(SteadfitWarning, match="paid for"):
+        save(load("next.json"), "paid.json")
+    assert [path.read_bytes() for path in Path().glob("paid-*.json")] == [before]
+    assert load("paid.json").intercept_ == load("next.json").intercept_
 
 
 def test_a_model_that_cost_nothing_is_replaced(steadfit):

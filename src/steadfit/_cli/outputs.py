@@ -58,7 +58,7 @@ def _is_part_of(path: Path, source: str) -> bool:
 
 
 def _check_replaceable(output: str) -> None:
-    from steadfit._model.file import read_model_file
+    from steadfit._model.file import paid_model
 
     if Path(output).is_dir() or not os.access(output, os.R_OK | os.W_OK):
         raise InputError(f"{output!r} is a folder or a protected file. Choose another name.")
@@ -66,12 +66,7 @@ def _check_replaceable(output: str) -> None:
         start = stream.read(64)
     if start.startswith(b"SQLite format 3"):
         raise InputError(f"{output!r} is a ledger or a database. Choose another name.")
-    try:
-        model = read_model_file(output).model() if b"{" in start else None
-    except ValueError:
-        return
-    record, facts = (model.privacy, model.disclosure) if model else (None, None)
-    if record and facts and (record.for_release or facts.on_ledger):
+    if paid_model(output):
         raise InputError(
             f"{output!r} holds a private model that was paid for, and to fit it again would spend "
             "privacy again. Choose another name, or delete that file first."
