@@ -23,6 +23,8 @@ _UNICODE = [
 ]
 BEYOND_ASCII = re.compile(rb"[A-Za-z]?[\x80-\xff][@-\xff]*")
 _SIGNS = "€…‘’“”–—\xa0£°±²³µ×".encode("cp1252")
+# On a few words chardet's scores all but tie, and then the commonest code page is the best bet.
+HEAD_START = 0.013
 
 
 def detect_encoding(raw: bytes | mmap.mmap, *, guess: bool) -> str:
@@ -33,8 +35,15 @@ def detect_encoding(raw: bytes | mmap.mmap, *, guess: bool) -> str:
     if guess:
         found = dict.fromkeys(word[0] for word in islice(BEYOND_ASCII.finditer(raw), 5000))
         words = b"".join(w + b" " for w in found if not w.translate(None, _SIGNS).isascii())
-        result = chardet.detect(
-            words, compat_names=False, prefer_superset=True, empty_input_encoding="cp1252"
+        candidates = chardet.detect_all(
+            words,
+            ignore_threshold=True,
+            compat_names=False,
+            prefer_superset=True,
+            empty_input_encoding="cp1252",
+        )
+        result = max(
+            candidates, key=lambda c: c["confidence"] + HEAD_START * (c["encoding"] == "cp1252")
         )
     else:
         result = chardet.detect(

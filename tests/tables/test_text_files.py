@@ -97,6 +97,9 @@ def test_standard_input(monkeypatch):
     ("encoding", "cities"),
     [
         ("cp1252", ["Besançon", "Malmö", "Köln €"]),
+        ("cp1252", ["naïve", "expert"]),
+        ("cp1252", ["Città", "Forlì"]),
+        ("cp1252", ["Ålesund", "Tromsø"]),
         ("cp1250", ["Łódź", "Białystok", "Wrocław", "Częstochowa", "Gdańsk"]),
         ("cp1252", ["£5 fare", "18–24", "don’t know", "µg/m³"]),
         ("cp1254", ["İstanbul", "Ankara", "İzmir", "Muğla"]),
