@@ -157,7 +157,7 @@ def test_a_model_remembers_that_a_column_holds_percentages(fit, predict):
         model.predict(pd.DataFrame({"rate": [0.12]}))
 
 
-@pytest.mark.parametrize(("value", "is_far"), [(170, 0), (240, 0), (1700, 1), (1.7, 1), (-999, 1)])
+@pytest.mark.parametrize(("value", "is_far"), [(170, 0), (240, 0), (1700, 1), (1.7, 1), (-987, 1)])
 def test_a_value_far_from_the_training_rows_is_pointed_out(value, is_far):
     X = pd.DataFrame({"height": [150.0, 160, 190]})
     notes = said(RobustRegressor(radius=0).fit(X, [1, 2, 3]).predict, X.assign(height=value))[1]

@@ -221,3 +221,23 @@ def test_each_remedy_for_an_odd_value_that_is_real_works(schema):
         steadfit.TwoStageRegressor(radius=0.01).fit(X, X[:, 0])
     model = steadfit.TwoStageRegressor(radius=0.01).fit(X + 200, X[:, 0] + 200)
     assert model.coef_ == pytest.approx(1, rel=0.01)
+
+
+@pytest.mark.parametrize(("name", "code"), [("a", -200), ("b", -999.9), ("a", -9)])
+def test_a_code_that_the_fit_never_saw_stops_a_prediction(name, code, schema, tmp_path):
+    model, rows = fitted(CLEAN), CLEAN[:3].copy()
+    rows.loc[1, name] = code
+    with pytest.raises(InputError, match=f"'{name}' holds {code}.*--missing {code}"):
+        model.predict(rows)
+    assert np.isfinite(fitted(CLEAN, schema=schema("[]", names=[name])).predict(rows)).all()
+    steadfit.save(model, tmp_path / "m.json")
+    rows.to_csv(tmp_path / "coded.csv", index=False)
+    rows.replace(code, np.nan).to_csv(tmp_path / "empty.csv", index=False)
+    declared = run("predict", tmp_path / "m.json", tmp_path / "coded.csv", "--missing", code)
+    assert declared.stdout == run("predict", tmp_path / "m.json", tmp_path / "empty.csv").stdout
+
+
+@pytest.mark.parametrize("values", [range(-200, 200, 10), [-1000], [-20], [-213.7]])
+def test_a_model_may_be_tried_far_below_its_rows(values):
+    model = RobustRegressor(radius=0).fit(CLEAN[["a"]], 2 * CLEAN.a)
+    assert_allclose(model.predict(pd.DataFrame({"a": values})), 2 * np.array(values), atol=1e-6)

@@ -1,5 +1,6 @@
 """Numbers that look like an undeclared code for "no value", such as a logger's -200."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -7,9 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from steadfit._data.columns import Number
+from steadfit._data.encoding import Encoding
 from steadfit._data.grammar.infer import FEW
+from steadfit._data.remarks import FAR
 from steadfit._rows import Batch, Dataset
 from steadfit._types import Floats, Mask
+from steadfit.exceptions import InputError
 
 MOST_CODES = 5  # in one column, as in a survey's -9, -8 and -7
 # 200, 250, 77, 998, 999.9 and 999.25; the ends of integer types; absolute zero; 1e+30.
@@ -73,6 +78,31 @@ def _as_written(value: float) -> float:
 
 def _is_round(value: float) -> bool:
     return value <= -1 and bool(_ROUND.fullmatch(f"{-_as_written(value):.10g}"))
+
+
+def refuse_new_codes(encoding: Encoding, cells: Floats, limits: Floats) -> None:
+    """Stop at a code in new rows that no training row had. Lower `limits` say what is real."""
+    lowest = np.fmin.reduce(cells, initial=np.inf)
+    for place in np.flatnonzero(lowest <= -9).tolist():
+        column = encoding.inputs[place]
+        is_real = encoding.missing_codes.get(column.name) == ()
+        if is_real or not (isinstance(column, Number) and column.extent):
+            continue
+        low, high = column.extent
+        floor = 0 if low >= 0 else low - FAR * (high - low)
+        if lowest[place] >= floor or -np.inf < limits[0, place] <= lowest[place]:
+            continue
+        code = float(lowest[place])
+        # A run of low values is an extrapolation, and a power of ten is how people try one.
+        below = np.unique(cells[cells[:, place] < floor, place])
+        is_code = (code <= -99 or code == -9) and not math.log10(-code).is_integer()
+        if is_code and len(below) <= MOST_CODES and _is_round(code):
+            written = f"{_as_written(code):.10g}"
+            raise InputError(
+                f"Column {column.name!r} holds {written}, far below the {low:.6g} to {high:.6g} "
+                f'that the fit saw. If that means "no value", empty those cells, or pass --missing '
+                f"{written}. If it is real, fit with missing_codes = [] for it in a schema."
+            )
 
 
 def suspected_codes(rows: Dataset[Batch], looked_at: Mask) -> dict[int, list[float]]:

@@ -12,6 +12,7 @@ from steadfit._data.columns import Column
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame
 from steadfit._data.limits import note_beyond
+from steadfit._data.suspects import refuse_new_codes
 from steadfit._losses import Loss
 from steadfit._model.captions import Caption
 from steadfit._model.inference import Holdout, Inference
@@ -93,6 +94,8 @@ class Model:
         """The cells of a table, with notes on whatever looks amiss."""
         cells = gaps.checked(self.encoding, self.encoding.cells(inputs), self.counts_as, inputs)
         if self.encoding.columns and isinstance(cells, np.ndarray):
+            if self.knows_its_rows:
+                refuse_new_codes(self.encoding, cells, self.threat.limits)
             remarks.note_far_values(self.inputs, cells)
         if self.knows_its_rows and self.threat.has_limits.any():
             note_beyond(cells, self.threat.limits, [column.name for column in self.inputs])
