@@ -6,6 +6,7 @@ import numpy as np
 
 from steadfit._design.linalg import dense_columns, lottery
 from steadfit._design.moments import ROUNDING
+from steadfit._design.rounding import SINGLE_ROUNDING, rounded_constants
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.interval.operators import locate
 from steadfit._solvers.solution import Problem
@@ -47,6 +48,8 @@ def bendable(rows: Dataset[Batch], columns: Integers) -> tuple[int, ...]:
     cells = np.array(rows.sum(some_values))
     low, high = _extremes(cells)
     varies = high - low > 4 * ROUNDING * np.abs(high)
+    narrow = columns[high - low <= SINGLE_ROUNDING * np.abs(high)]
+    varies &= ~np.isin(columns, rounded_constants(rows, narrow))
     return tuple(columns[varies & ((cells > low) & (cells < high)).any(axis=0)].tolist())
 
 
