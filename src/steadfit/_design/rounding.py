@@ -8,7 +8,7 @@ from steadfit._types import Floats, Integers
 
 # Four steps of a float32, as a share of its value.
 SINGLE_ROUNDING = 2.0**-21
-# Rounding leaves few values. A fine reading on a large offset has more, or steps such as whole days.
+# Rounding leaves few values. A fine reading on a large offset has more, or steps of a day.
 MOST_VALUES, LEAST_STEP = 5, 1e-2
 
 
