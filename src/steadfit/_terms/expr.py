@@ -20,7 +20,7 @@ class Dot(NamedTuple):
 class Piecewise(NamedTuple):
     """An entry for each knot of a number, and a last one for an empty cell.
 
-    It is straight between the knots and flat beyond them. Those of a yes or no are 0 and 1.
+    It is straight between the knots and flat beyond them.
     """
 
     place: int

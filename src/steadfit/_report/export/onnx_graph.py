@@ -4,7 +4,7 @@ Where the library would refuse a cell, that row's prediction or probabilities ar
 """
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,19 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from steadfit._data.columns import Column, Text
-from steadfit._data.grammar.codes import Codes, code_values, with_narrow_forms
+from steadfit._data.grammar.codes import code_values, with_narrow_forms
+from steadfit._losses.links import Identity, Link, Log
 from steadfit._model.model import Model
 from steadfit._model.task import Chance, Classes, TwoClasses
 from steadfit._report.export.labels import check_text, spellings
-from steadfit._terms import Curve, Levels, Lines, Term
+from steadfit._terms.expr import Axis, Dot, Expr, Lookup
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
 # Old enough for most runtimes, and new enough for doubles throughout.
 OPSETS = {"": 15, "ai.onnx.ml": 2}
 IR_VERSION = 8
+MEANS: dict[type[Link], str] = {Identity: "Identity", Log: "Exp"}
 
 
 class Graph:
@@ -69,7 +71,7 @@ def as_onnx(model: Model, caption: str) -> bytes:
     _declare_inputs(graph, model)
     scores = graph.constant(model.intercept)
     for term in (term for term in model.terms if len(term.inputs)):
-        scores = graph.apply("Add", scores, _term(graph, model, term))
+        scores = graph.apply("Add", scores, _value(graph, model, term.expression()))
     if isinstance(model.task, Classes):
         _classify(graph, scores, model.task)
     else:
@@ -95,34 +97,64 @@ def _declare_inputs(graph: Graph, model: Model) -> None:
         graph.input(name, TensorProto.STRING if name in texts else TensorProto.DOUBLE, width)
 
 
-def _term(graph: Graph, model: Model, term: Term) -> str:
-    columns = [model.inputs[place] for place in term.inputs]
-    if isinstance(term, Levels):
-        return _levels(graph, columns[0], term, model.encoding.codes_of(columns[0]))
+def _value(graph: Graph, model: Model, expr: Expr) -> str:
+    """Rows × scores. A table's is the sum over the entries around a row, each times its shares."""
+    if isinstance(expr, Dot):
+        cells, empty = _numbers(graph, model, expr.places.tolist())
+        cells = graph.apply("Where", empty, graph.constant(expr.fill), cells)
+        cells = _clipped(graph, cells, *expr.clip) if np.isfinite(expr.clip).any() else cells
+        return graph.apply("MatMul", cells, graph.constant(expr.weights))
+    entries, parts = graph.constant(expr.entries), []
+    for corner in product(*(_neighbours(graph, model, axis) for axis in expr.axes)):
+        positions, shares = zip(*corner, strict=True)
+        part = graph.apply("GatherND", entries, graph.apply("Concat", *positions, axis=1))
+        for share in shares:
+            part = graph.apply("Mul", part, share)
+        parts.append(part)
+    return graph.apply("Sum", *parts)
+
+
+def _neighbours(graph: Graph, model: Model, axis: Axis) -> list[tuple[str, str]]:
+    """The entries that each cell lies on or between, and their shares. The last is at -1."""
+    last, whole = graph.constant(-1), graph.constant(1.0)
+    if isinstance(axis, Lookup):
+        column = model.inputs[axis.place]
+        known = spellings(column, model.encoding.codes_of(column))
+        position = graph.apply(
+            "LabelEncoder",
+            column.name,
+            domain="ai.onnx.ml",
+            keys_strings=list(known),
+            values_int64s=list(known.values()),
+            default_int64=-1,
+        )
+        return [(position, whole)]
+    cells, empty = _numbers(graph, model, [axis.place])
+    cells, knots = _clipped(graph, cells, *axis.knots[[0, -1]]), graph.constant(axis.knots)
+    passed = graph.apply("Cast", graph.apply("GreaterOrEqual", cells, knots), to=TensorProto.INT64)
+    above = graph.apply("ReduceSum", passed, graph.constant([1]))
+    below = graph.apply("Add", above, last)
+    widths = graph.constant(np.append(np.diff(axis.knots), 1))
+    run = graph.apply("Sub", cells, graph.apply("Gather", knots, below))
+    share = graph.apply("Div", run, graph.apply("Gather", widths, below))
+    share = graph.apply("Where", empty, graph.constant(0.0), share)
+    below = graph.apply("Where", empty, last, below)
+    return [(below, graph.apply("Sub", whole, share)), (above, share)]
+
+
+def _numbers(graph: Graph, model: Model, places: list[int]) -> tuple[str, str]:
+    """These inputs' cells, and which are empty. An infinite one is empty, or else refused."""
+    columns = [model.inputs[place] for place in places]
     if model.encoding.columns:
         cells = graph.apply("Concat", *(column.name for column in columns), axis=1)
     else:
-        cells = graph.apply("Gather", "X", graph.constant(term.inputs), axis=1)
-    # An infinite cell is refused, or else it is empty.
-    infinite, refusal = graph.apply("IsInf", cells), graph.constant(np.nan)
-    empty = graph.apply("IsNaN", cells)
+        cells = graph.apply("Gather", "X", graph.constant(places), axis=1)
+    infinite, empty = graph.apply("IsInf", cells), graph.apply("IsNaN", cells)
     if not model.encoding.policy.strict:
         empty = graph.apply("Or", empty, infinite)
     for codes in _code_rows(model, columns):
         empty = graph.apply("Or", empty, graph.apply("Equal", cells, graph.constant(codes)))
-    cells = graph.apply("Where", infinite, refusal, cells)
-    if isinstance(term, Curve):
-        starts = term.knots[: max(len(term.knots) - 1, 1)]
-        ramps = _clipped(graph, cells, starts, term.knots[-len(starts) :])
-        ramps = graph.apply("Sub", ramps, graph.constant(starts))
-        slopes = term.coefficients if term.coefficients.size else 0 * term.values
-        climbed = graph.apply("MatMul", ramps, graph.constant(slopes.T))
-        value = graph.apply("Add", climbed, graph.constant(term.values[:, 0]))
-        return graph.apply("Where", empty, graph.constant(term.missing), value)
-    assert isinstance(term, Lines)
-    cells = graph.apply("Where", empty, graph.constant(term.fill), cells)
-    cells = _clipped(graph, cells, *term.clip) if term.clips else cells
-    return graph.apply("MatMul", cells, graph.constant(term.weights.T))
+    return graph.apply("Where", infinite, graph.constant(np.nan), cells), empty
 
 
 def _code_rows(model: Model, columns: list[Column]) -> Iterator[tuple[float, ...]]:
@@ -138,23 +170,10 @@ def _clipped(graph: Graph, cells: str, low: Floats, high: Floats) -> str:
     return cells
 
 
-def _levels(graph: Graph, column: Column, term: Levels, codes: Codes) -> str:
-    positions = spellings(column, codes)
-    rows = graph.apply(
-        "LabelEncoder",
-        column.name,
-        domain="ai.onnx.ml",
-        keys_strings=list(positions),
-        values_int64s=list(positions.values()),
-        default_int64=term.table.shape[1] - 1,
-    )
-    return graph.apply("GatherND", graph.constant(term.table.T), rows)
-
-
 def _mean(graph: Graph, scores: str, model: Model) -> str:
     if np.isfinite(limits := np.array(model.score_limits)).any():
         scores = _clipped(graph, scores, *limits)
-    mean = graph.apply("Exp", scores) if model.loss.link.multiplies else scores
+    mean = graph.apply(MEANS[type(model.loss.link)], scores)
     if model.exposure is None:
         return mean
     positive = graph.apply("Greater", model.exposure, graph.constant(0.0))

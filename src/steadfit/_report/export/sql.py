@@ -7,7 +7,8 @@ DuckDB and PostgreSQL, and the last aborts a query in which any arithmetic overf
 import math
 import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,13 @@ from steadfit._data.columns import Boolean, Column, Date, Number, Text
 from steadfit._data.encoding import Encoding
 from steadfit._data.grammar.booleans import TRUTH
 from steadfit._data.grammar.codes import Codes, code_spellings, code_values, with_narrow_forms
+from steadfit._losses.links import Identity, Link, Log
 from steadfit._model.model import Model
 from steadfit._model.task import Chance, Classes, TwoClasses
 from steadfit._names import listed
 from steadfit._report.export.labels import check_text, decimal_spellings, spellings
 from steadfit._report.export.sql_dates import days_since_1970
-from steadfit._terms import Curve, Levels
+from steadfit._terms.expr import Axis, Dot, Expr, Lookup
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -66,11 +68,14 @@ def as_sql(model: Model, caption: str, class_index: int | None) -> str:
 def _mean(model: Model, score: str) -> str:
     if clips := _clipped(SCORE, model.score_limits):
         score = _of_score([*clips, f"ELSE {SCORE}"], score)
-    if not model.loss.link.multiplies:
-        return score
     if model.exposure is not None:
-        value, guards = _reading(Number(model.exposure), np.nan, model.encoding)
+        value, guards = _reading(Number(model.exposure), "NULL", model.encoding)
         score += f" + {_case([*guards, f'WHEN {value} > 0 THEN LN({value})'])}"
+    means: dict[type[Link], Callable[[str], str]] = {Identity: str, Log: _exponential}
+    return means[type(model.loss.link)](score)
+
+
+def _exponential(score: str) -> str:
     branches = [
         f"WHEN {SCORE} < {LEAST_POWER} THEN 0",
         f"WHEN {SCORE} > {GREATEST_POWER} AND {INFINITY} > 0 THEN {INFINITY}",
@@ -125,54 +130,72 @@ def _probability(scores: list[str], own: str) -> str:
 
 
 def _score(model: Model, at: int) -> str:
-    summands, inputs, lines = [_double(model.intercept[at])], model.inputs, model.lines
-    encoding = model.encoding
+    parts = [part for term in model.terms for part in _summands(term.expression(), at, model)]
+    return _chain([_double(model.intercept[at]), *parts], "\n+ ")
+
+
+def _summands(expr: Expr, at: int, model: Model) -> Iterator[str]:
+    """Of the score `at`. A column that adds nothing to it is not read."""
+    if not isinstance(expr, Dot):
+        if expr.entries[..., at].any():
+            yield _table(expr.axes, expr.entries[..., at], model.encoding)
+        return
+    inputs = model.inputs
     for place, weight, fill, *ends in zip(
-        lines.inputs, lines.weights[at], lines.fill, *lines.clip, strict=True
+        expr.places, expr.weights[:, at], expr.fill, *expr.clip, strict=True
     ):
-        if weight and isinstance(column := inputs[place], Boolean):
-            summands.append(f"{_literal(weight)} * {_answer(column, fill, ends, encoding)}")
-        elif weight:
+        if weight:
             # So that neither a score overflows, nor the gap between two.
             largest = LARGEST / max(2 * (len(inputs) + 1) * abs(weight), 1)
-            summands.append(f"{_literal(weight)} * {_line(column, fill, ends, largest, encoding)}")
-    for term in model.terms[1:]:
-        if term.weights[at].any() and isinstance(term, Curve):
-            summands.append(_curve(inputs[term.inputs[0]], term, at, encoding))
-        elif term.weights[at].any() and isinstance(term, Levels):
-            summands.append(_levels(inputs[term.inputs[0]], term.table[at], encoding))
-    return _chain(summands, "\n+ ")
+            number = _number(inputs[place], fill, ends, largest, model.encoding)
+            yield f"{_literal(weight)} * {number}"
 
 
-def _line(
+def _number(
     column: Column, fill: float, ends: list[float], largest: float, encoding: Encoding
 ) -> str:
-    """A number, or a date as days: filled if it is empty, and clipped."""
-    value, branches = _reading(column, np.clip(fill, ends[0], ends[1]), encoding)
+    """A number, a yes or no, or a date as days: filled if it is empty, and clipped."""
+    no, yes, empty = map(_literal, np.clip([0, 1, fill], ends[0], ends[1]))
+    if isinstance(column, Boolean):
+        return _answer(column, [no, yes, empty], encoding)
+    value, branches = _reading(column, empty, encoding)
     branches += [*_clipped(value, ends), f"WHEN ABS({value}) < {TINY} THEN 0"]
     return _of_cell(column, [*branches, f"WHEN ABS({value}) <= {largest:.3e} THEN {value}"])
 
 
-def _curve(column: Column, curve: Curve, at: int, encoding: Encoding) -> str:
-    value, branches = _reading(column, curve.missing[at], encoding)
-    knots, values = list(map(_literal, curve.knots)), list(map(_literal, curve.values[at]))
+def _table(axes: Sequence[Axis], entries: Floats, encoding: Encoding) -> str:
+    """A choice along the first axis, between tables over the others."""
+    if not axes:
+        return _literal(entries)
+    axis, *others = axes
+    column = encoding.inputs[axis.place]
+    if isinstance(axis, Lookup):
+        return _category(column, [_table(others, each, encoding) for each in entries], encoding)
+    if isinstance(column, Boolean):
+        no, yes = np.apply_along_axis(partial(np.interp, [0, 1], axis.knots), 0, entries[:-1])
+        results = [_table(others, each, encoding) for each in (no, yes, entries[-1])]
+        return _answer(column, results, encoding)
+    values = [_table(others, each, encoding) for each in entries]
+    value, branches = _reading(column, values[-1], encoding)
+    knots = list(map(_literal, axis.knots))
     branches.append(f"WHEN {value} <= {knots[0]} THEN {values[0]}")
-    for piece, slope in enumerate(curve.coefficients[at]):
-        if not curve.knots[piece]:
+    for piece, width in enumerate(np.diff(axis.knots)):
+        if not axis.knots[piece]:
             branches.append(f"WHEN {value} < {TINY} THEN {values[piece]}")
-        line = f"{values[piece]} + {_literal(slope)} * ({value} - ({knots[piece]}))"
+        slope = _table(others, (entries[piece + 1] - entries[piece]) / width, encoding)
+        line = f"{values[piece]} + {slope} * ({value} - ({knots[piece]}))"
         branches.append(f"WHEN {value} < {knots[piece + 1]} THEN {line}")
-    return _of_cell(column, [*branches, f"WHEN {value} >= {knots[-1]} THEN {values[-1]}"])
+    return _of_cell(column, [*branches, f"WHEN {value} >= {knots[-1]} THEN {values[-2]}"])
 
 
-def _reading(column: Column, if_empty: float, encoding: Encoding) -> tuple[str, list[str]]:
+def _reading(column: Column, gap: str, encoding: Encoding) -> tuple[str, list[str]]:
     """A cell's value, and the branches for a cell that is empty or cannot be read."""
     codes, is_date = encoding.codes_of(column), isinstance(column, Date)
-    cell, gap = _identifier(column.name), _literal(if_empty)
+    cell = _identifier(column.name)
     if is_date:
         value, branches = DAYS, [f"WHEN LOWER({WRITTEN}) IN {_gaps([''], codes)} THEN {gap}"]
     else:
-        empty = _gaps(["", *NANS, *INFINITIES * (not encoding.policy.strict)], codes)
+        empty = _gaps(["", *NANS, *([] if encoding.policy.strict else INFINITIES)], codes)
         # The casts make SQLite compare as numbers. Text that is no number sorts above them all.
         value = f"CAST({cell} AS DOUBLE PRECISION)"
         branches = [
@@ -198,22 +221,22 @@ def _of_cell(column: Column, branches: list[str]) -> str:
     return _given(_case(branches), f"{text} AS {WRITTEN}, {days_since_1970(text)} AS {DAYS}")
 
 
-def _answer(column: Column, fill: float, ends: list[float], encoding: Encoding) -> str:
-    """Yes as 1 and no as 0."""
+def _answer(column: Column, results: list[str], encoding: Encoding) -> str:
+    """`results` are for a no, a yes and an empty cell."""
     text = f"LOWER({_as_text(column)})"
     empty = _gaps(["", *NANS], tuple(code_spellings(encoding.codes_of(column))))
-    branches = [f"WHEN {text} IN {empty} THEN {_literal(np.clip(fill, ends[0], ends[1]))}"]
+    branches = [f"WHEN {text} IN {empty} THEN {results[2]}"]
     for truth in (True, False):
         words = _listed([word for word, answer in TRUTH.items() if answer == truth])
-        value = _literal(np.clip(float(truth), ends[0], ends[1]))
+        value = results[truth]
         branches.append(f"WHEN {text} IN {words} OR RTRIM({text}, '0') = '{truth:d}.' THEN {value}")
     return _case(branches)
 
 
-def _levels(column: Column, weights: Floats, encoding: Encoding) -> str:
+def _category(column: Column, results: list[str], encoding: Encoding) -> str:
     """Databases differ on the lower case of letters beyond A to Z, so that is tried last."""
     assert isinstance(column, Text)
-    text, results = _as_text(column), list(map(_literal, weights))
+    text = _as_text(column)
     written = spellings(column, encoding.codes_of(column))
     exact = {label.strip(" "): results[at] for label, at in written.items()}
     decimals = {label: results[at] for label, at in decimal_spellings(column).items()}
