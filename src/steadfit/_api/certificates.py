@@ -104,7 +104,7 @@ def certify_table(
 
 def certified(model: Model, pieces: Pieces, threat: Threat) -> Certificate:
     check_rows(model, pieces, threat)
-    chosen = " Nobody stated this: the fit chose it, as a regulariser." * threat.chosen
+    chosen = " Nobody stated this: the fit chose it, as a regulariser." if threat.chosen else ""
     found = certify_pieces(model, pieces, threat)
     return replace(found, threat=describe_threat(model, threat) + chosen)
 

@@ -11,6 +11,7 @@ from steadfit._data.pieces import as_pieces
 from steadfit._data.schema import Schema
 from steadfit._data.target import Target
 from steadfit._estimators.glm import PrivateGLM
+from steadfit._estimators.internal import fit_rows, read_rows
 from steadfit._estimators.private import PrivateRegressor
 from steadfit._estimators.robust import RobustRegressor
 from steadfit._estimators.robust_classifier import RobustClassifier
@@ -24,8 +25,8 @@ def robust_on_tumours() -> Comparison:
     X = pa.table(dict(zip(tumours.feature_names.tolist(), tumours.data.T, strict=True)))
     y = Target(tumours.target_names[tumours.target], "diagnosis")
     robust = RobustClassifier(radius="10%", curves=True, pos_label="malignant")
-    training = robust._read(as_pieces(X, y))
-    return compare(robust._fit(training), training, HOLDOUT, seed=0)
+    training = read_rows(robust, as_pieces(X, y))
+    return compare(fit_rows(robust, training), training, HOLDOUT, seed=0)
 
 
 def private_on_rand() -> tuple[PrivateRegressor, int, dict[str, float]]:

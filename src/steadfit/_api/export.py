@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import steadfit
+from steadfit._estimators.internal import is_ours, model_of
 from steadfit._files import atomic_writer
 from steadfit._fitting.parameters import check_choice
 from steadfit._model.model import Model
@@ -21,9 +22,9 @@ def export(
 
     In SQL, a classifier gives its class or, if one is named, that class's `probability`.
     """
-    if not hasattr(model, "_as_model"):
+    if not is_ours(model):
         raise InputError(f"export takes a fitted steadfit estimator, not a {type(model).__name__}.")
-    content = exported(model._as_model(), format, probability)
+    content = exported(model_of(model), format, probability)
     with atomic_writer(path) as stream:
         stream.write(content)
 

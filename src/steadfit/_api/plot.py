@@ -7,6 +7,7 @@ import numpy as np
 
 from steadfit._api.path import RadiusPath
 from steadfit._certify.certificate import Certificate, ClassificationCertificate
+from steadfit._estimators.internal import is_ours, model_of
 from steadfit._report import pictures, shapes
 from steadfit._report.chart import Bars, Chart, Series, axis, score_axis
 from steadfit._report.wording import for_positive
@@ -21,8 +22,8 @@ def plot(subject: Any, /) -> Any:
         panels = _of_certificate(subject)
     elif isinstance(subject, RadiusPath):
         panels = _of_path(subject)
-    elif hasattr(subject, "_as_model"):
-        model = for_positive(subject._as_model())
+    elif is_ours(subject):
+        model = for_positive(model_of(subject))
         panels = [*shapes.curve_charts(model, model.threat), *shapes.effect_bars(model, MOST_BARS)]
     else:
         raise InputError(

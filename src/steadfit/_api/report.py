@@ -8,6 +8,7 @@ import steadfit
 from steadfit._api.certificates import certified, deciding, is_stated, read_model
 from steadfit._api.trials import evidence_on
 from steadfit._certify.requirements import judge, requirements
+from steadfit._estimators.internal import is_ours, model_of
 from steadfit._files import atomic_writer
 from steadfit._fitting.threats import model_threat
 from steadfit._model.model import Model
@@ -50,8 +51,8 @@ def report(
     if X is not None:
         reading, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
         fitted = reading.model
-    elif hasattr(model, "_as_model"):
-        fitted, pieces = model._as_model(), None
+    elif is_ours(model):
+        fitted, pieces = model_of(model), None
     else:
         raise InputError(
             f"Without rows, report takes a fitted steadfit estimator, not a "
@@ -79,7 +80,7 @@ def report(
         threat=threat,
         evidence=evidence,
         duality_gap=getattr(model, "duality_gap_", None),
-        notes=[CHOSEN_RADIUS.format("radius=")] * threat.chosen,
+        notes=[CHOSEN_RADIUS.format("radius=")] if threat.chosen else [],
     )
 
 

@@ -15,6 +15,9 @@ from sklearn.base import BaseEstimator, is_classifier
 import steadfit
 from steadfit._data.schema import Schema
 from steadfit._estimators.base import LinearEstimator
+from steadfit._estimators.glm import PrivateGLM
+from steadfit._estimators.internal import model_of, with_model
+from steadfit._estimators.private_base import PrivateEstimator
 from steadfit._model.file import ModelFile, damaged, read_model_file, write_model_file
 from steadfit._report.statement import statement_lines
 from steadfit.exceptions import InputError
@@ -29,8 +32,8 @@ def save(model: LinearEstimator, path: str | os.PathLike[str]) -> None:
     ours = [kind for kind in type(model).__mro__ if kind.__name__ in steadfit.__all__]
     if not isinstance(model, LinearEstimator) or not ours:
         raise InputError(f"save takes a fitted steadfit estimator, not a {type(model).__name__}.")
-    fitted = model._as_model()
-    restored = vars(LinearEstimator()._adopt(fitted))
+    fitted = model_of(model)
+    restored = vars(with_model(LinearEstimator(), fitted))
     diagnostics = {
         name: _pack(value)
         for name, value in vars(model).items()
@@ -52,16 +55,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         estimator, fitted = _build(content.estimator, content.parameters), content.model()
         matches = is_classifier(estimator) == bool(fitted.task.names)
-        if hasattr(estimator, "conf_int") or fitted.inference:  # a GLM gives means, not classes
-            matches = hasattr(estimator, "conf_int") and fitted.inference is not None
-        matches &= hasattr(estimator, "epsilon") == (fitted.privacy is not None)
+        if isinstance(estimator, PrivateGLM) or fitted.inference:  # a GLM gives means, not classes
+            matches = isinstance(estimator, PrivateGLM) and fitted.inference is not None
+        matches &= isinstance(estimator, PrivateEstimator) == (fitted.privacy is not None)
         if not isinstance(estimator, LinearEstimator) or not matches:
             raise ValueError(f"it cannot hold a {content.estimator}")
         for name in filter(_is_learned, content.diagnostics):
             setattr(estimator, name, _unpack(content.diagnostics[name]))
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise damaged(path, error) from None
-    return estimator._adopt(fitted)
+    return with_model(estimator, fitted)
 
 
 def _is_learned(name: str) -> bool:

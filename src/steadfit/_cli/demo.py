@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from steadfit._cli.terminal import say, table, working
+from steadfit._estimators.internal import model_of
 
 REPORT = Path("steadfit-demo.html")
 
@@ -42,7 +43,7 @@ def _robust() -> None:
     )
     with working("Fitting"):
         found = robust_on_tumours()
-        model, gap = found.estimator._as_model(), found.duality_gap
+        model, gap = model_of(found.estimator), found.duality_gap
         write_report(
             REPORT, model, command="steadfit demo", evidence=found.evidence, duality_gap=gap
         )
@@ -67,7 +68,7 @@ def _private() -> None:
         [[name, f"{share:.1%}"] for name, share in explained.items()],
     )
     say("The noise is drawn afresh, so private figures differ a little from run to run.")
-    say(f"Guarantee: {privacy_guarantee(private._as_model())}", "green")
+    say(f"Guarantee: {privacy_guarantee(model_of(private))}", "green")
 
 
 def _rate_ratios() -> None:

@@ -9,6 +9,7 @@ from steadfit._cli.fit import fit, fit_options, warn_of_seed
 from steadfit._cli.options import command_line, json_option, reading_options
 from steadfit._cli.outputs import keep_private_model
 from steadfit._cli.terminal import print_json, say, working
+from steadfit._estimators.internal import model_of
 
 SHARED = (
     "data",
@@ -49,7 +50,7 @@ def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
 
     with working("Fitting", private=True):
         estimator = fit_glm_on_file(options, partial(keep_private_model, output))
-        model = estimator._as_model()
+        model = model_of(estimator)
         if report:
             write_report(report, model, command=command_line())
     if as_json:

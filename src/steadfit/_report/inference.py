@@ -20,7 +20,7 @@ INTERCEPT = "(intercept)"
 FEWEST_SEEN = 15  # units, over epsilon
 
 
-class Effect(NamedTuple):
+class Estimate(NamedTuple):
     """One line of the table. Its figures are NaN for a reference level, or if not estimable."""
 
     name: str
@@ -34,7 +34,9 @@ class Effect(NamedTuple):
     @property
     def remark(self) -> str:
         """What stands in place of the figures, if anything does."""
-        return "reference" if self.reference else "not estimable" * bool(np.isnan(self.error))
+        if self.reference:
+            return "reference"
+        return "not estimable" if np.isnan(self.error) else ""
 
 
 def check_level(level: float) -> float:
@@ -47,7 +49,7 @@ def estimates(model: Model) -> Floats:
     return np.append(model.intercept, model.coefficients[0])
 
 
-def effects(model: Model, level: float = 0.95) -> list[Effect]:
+def effects(model: Model, level: float = 0.95) -> list[Estimate]:
     """The intercept, and then every encoded column in its place."""
     inference, values = model.inference, estimates(model)
     assert inference is not None
@@ -57,7 +59,7 @@ def effects(model: Model, level: float = 0.95) -> list[Effect]:
     rows = iter(np.where(np.isnan(errors)[:, None], np.nan, table).tolist())
     estimated = {INTERCEPT, *model.coefficient_names}
     return [
-        Effect(name, False, *next(rows)) if name in estimated else Effect(name, True)
+        Estimate(name, False, *next(rows)) if name in estimated else Estimate(name, True)
         for name in [INTERCEPT, *model.encoding.features]
     ]
 
@@ -86,7 +88,7 @@ class Summary:
     __repr__, _repr_html_ = as_text, as_html
 
 
-def _cells(effect: Effect, ratio: bool) -> list[str]:
+def _cells(effect: Estimate, ratio: bool) -> list[str]:
     if effect.remark:
         return [effect.name, effect.remark]
     with np.errstate(all="ignore"):

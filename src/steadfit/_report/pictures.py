@@ -87,7 +87,7 @@ def roc(evidence: Evidence) -> Chart:
     if threatened := case.threat.moves.any():
         series.append(Series("other", *thinned(attacked(case, y)), name="under attack"))
         states.append("certified")
-    series.append(Series("ours", *thinned(case.scores[:, 0]), name="clean" * bool(threatened)))
+    series.append(Series("ours", *thinned(case.scores[:, 0]), name="clean" if threatened else ""))
     points = np.array([[1 - found[f"{s}_specificity"], found[f"{s}_recall"]] for s in states])
     series.append(Series("mark", points[:, 0], points[:, 1], "at the threshold"))
     x, y_axis = (axis(name, UNIT, spell=percent) for name in ("1 − specificity", "recall"))

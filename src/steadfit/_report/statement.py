@@ -45,7 +45,7 @@ def privacy_statement(model: Model) -> list[Section]:
         Section("Taken as public", _public(model, facts)),
         Section("Released, and at what cost", _costs(record.releases, record)),
         Section("Held-out scores", _holdout(model, record)),
-        Section("Remarks", [*remarks(model), *[SHRUNK] * (model.inference is None)]),
+        Section("Remarks", [*remarks(model), *([] if model.inference else [SHRUNK])]),
         Section("Not covered", _not_covered(facts)),
     ]
     return [section for section in sections if section.points]

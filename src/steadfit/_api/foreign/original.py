@@ -12,6 +12,7 @@ from sklearn.compose import TransformedTargetRegressor
 from steadfit._api.foreign.steps import THRESHOLDS, steps_of
 from steadfit._data.inputs import Frame
 from steadfit._estimators.base import LinearEstimator
+from steadfit._estimators.internal import model_of
 from steadfit._names import lacking, locate
 from steadfit._notes import collecting
 from steadfit._types import Floats, Matrix
@@ -42,7 +43,7 @@ class Original:
         while isinstance(self.transformers[-1], (*THRESHOLDS, TransformedTargetRegressor)):
             self.wrappers.insert(0, self.transformers.pop())
         first, self.head, self.model = self.transformers[0], self.transformers.pop(), model
-        self.own = self.head._as_model() if isinstance(self.head, LinearEstimator) else None
+        self.own = model_of(self.head) if isinstance(self.head, LinearEstimator) else None
         self.width = first.n_features_in_ if hasattr(first, "n_features_in_") else inputs.shape[1]
         given = inputs.names if isinstance(inputs, Frame) else ()
         self.names = list(getattr(first, "feature_names_in_", given)) if given else []

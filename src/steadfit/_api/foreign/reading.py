@@ -22,6 +22,7 @@ from steadfit._data.pieces import Piece, Pieces, as_pieces
 from steadfit._data.pieces.base import Result
 from steadfit._data.policy import ORDINARY
 from steadfit._estimators.base import LinearEstimator
+from steadfit._estimators.internal import model_of
 from steadfit._model.labelled import labelled_rows, offsets_of, target_of
 from steadfit._model.model import Model
 from steadfit._model.task import TwoClasses
@@ -123,7 +124,7 @@ def read_any(model: Any, X: Any, y: Any, **parts: Any) -> tuple[Reading, Pieces]
         prefit = isinstance(model, FixedThresholdClassifier) and not hasattr(model, "estimator_")
         check_is_fitted(model.estimator if prefit else model)
     first, *rest = steps_of(model) or [model]
-    own = first._as_model() if isinstance(first, LinearEstimator) else None
+    own = model_of(first) if isinstance(first, LinearEstimator) else None
     pieces = as_pieces(X, y, **parts, policy=own.encoding.policy if own else ORDINARY)
     if own and not rest:
         return Reading(own), pieces
