@@ -20,7 +20,7 @@ INTERCEPT = "(intercept)"
 FEWEST_SEEN = 15  # units, over epsilon
 
 
-class Estimate(NamedTuple):
+class Coefficient(NamedTuple):
     """One line of the table. Its figures are NaN for a reference level, or if not estimable."""
 
     name: str
@@ -49,7 +49,7 @@ def estimates(model: Model) -> Floats:
     return np.append(model.intercept, model.coefficients[0])
 
 
-def effects(model: Model, level: float = 0.95) -> list[Estimate]:
+def effects(model: Model, level: float = 0.95) -> list[Coefficient]:
     """The intercept, and then every encoded column in its place."""
     inference, values = model.inference, estimates(model)
     assert inference is not None
@@ -59,7 +59,7 @@ def effects(model: Model, level: float = 0.95) -> list[Estimate]:
     rows = iter(np.where(np.isnan(errors)[:, None], np.nan, table).tolist())
     estimated = {INTERCEPT, *model.coefficient_names}
     return [
-        Estimate(name, False, *next(rows)) if name in estimated else Estimate(name, True)
+        Coefficient(name, False, *next(rows)) if name in estimated else Coefficient(name, True)
         for name in [INTERCEPT, *model.encoding.features]
     ]
 
@@ -88,7 +88,7 @@ class Summary:
     __repr__, _repr_html_ = as_text, as_html
 
 
-def _cells(effect: Estimate, ratio: bool) -> list[str]:
+def _cells(effect: Coefficient, ratio: bool) -> list[str]:
     if effect.remark:
         return [effect.name, effect.remark]
     with np.errstate(all="ignore"):

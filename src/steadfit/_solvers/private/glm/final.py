@@ -6,7 +6,6 @@ import numpy as np
 
 from steadfit._solvers.private.glm.cap import (
     CHECK_SHARE,
-    Cap,
     choose_cap,
     cuts_off_too_much,
 )
@@ -34,7 +33,6 @@ class Final(NamedTuple):
     weights: Floats  # the mean of the points at which the score was taken
     shape: Floats
     score: Noisy
-    cap: Cap
     overrun: bool  # whether the cap cut off far more than it was meant to
     hessian: Floats
     hessian_sd: float  # in the pilot's basis
@@ -67,4 +65,4 @@ def final_round(setup: Setup, pilot: Pilot) -> Final:
     overrun = cuts_off_too_much(setup, weights, basis, cap.length)
     name = "how the score varies between units"
     meat = rows.gram(setup.at(weights, basis).scores, cap.length, share=budget.left, name=name)
-    return Final(centre, shape, score, cap, overrun, hessian, spectrum.sd, meat)
+    return Final(centre, shape, score, overrun, hessian, spectrum.sd, meat)
