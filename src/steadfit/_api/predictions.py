@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,7 @@ from steadfit._certify.conformal import interval
 from steadfit._certify.worst_case import WorstCase
 from steadfit._io import ReadOptions
 from steadfit._model.model import Model
-from steadfit._model.task import Chance, Classes, TwoClasses
-from steadfit.exceptions import InputError
+from steadfit._model.task import Chance, Classes
 
 COLUMNS = ["prediction", "lower", "upper"]
 
@@ -29,23 +29,19 @@ def predict_table(
     probability: bool,
     exposure: str | float | None,
 ) -> Iterator[pa.Table]:
-    if coverage is not None and model.loss.n_classes:
-        raise InputError("--coverage is for regression. Leave it out for a classifier.")
+    if coverage is not None:
+        model.task.check_intervals("--coverage")
     if isinstance(exposure, float):
         roles = replace(Roles.of(model, labelled=False), exposure=None)
     else:
         roles = Roles.of(model, exposure=exposure, labelled=False)
-    chances = _probability_columns(model) if probability else {}
+    chances = {
+        (f"probability{suffix}", f"lower{suffix}", f"upper{suffix}"): position
+        for suffix, position in (model.task.reported() if probability else {}).items()
+    }
     for batch in open_for(model, data, reading, roles):
         if not batch.num_rows:
-            yield pa.table(
-                {
-                    name: []
-                    for name in dict.fromkeys(
-                        [*COLUMNS, *(name for names in chances for name in names)]
-                    )
-                }
-            )
+            yield pa.table({name: [] for name in chain(COLUMNS, *chances)})
             continue
         piece = roles.piece(0, batch)
         case = WorstCase.of(model, piece.X, exposure=piece.exposure if roles.exposure else exposure)
@@ -61,21 +57,9 @@ def calibrate_on_table(
     estimator: Any, data: str, reading: ReadOptions, public: bool, **named: Any
 ) -> Any:
     model = estimator._as_model()
-    if model.loss.n_classes:
-        raise InputError("Intervals are for regression. For a classifier, use certify.")
+    model.task.check_intervals("calibrate")
     pieces = labelled_pieces(model, data, reading, Roles.of(model, **named))
     return estimator._calibrate(pieces, public)
-
-
-def _probability_columns(model: Model) -> dict[tuple[str, ...], int]:
-    """The names of a probability and its bounds, with the position of their class."""
-    names, task = ("probability", "lower", "upper"), model.task
-    if not isinstance(task, Classes):
-        raise InputError("--probability is for a classifier. Leave it out for a regression.")
-    if isinstance(task, TwoClasses):
-        return {names: task.positive}
-    labels = enumerate(task.names)
-    return {tuple(f"{name}_{label}" for name in names): at for at, label in labels}
 
 
 def _with_bounds(case: WorstCase, coverage: float | None) -> tuple[Any, ...]:

@@ -115,9 +115,7 @@ def _fault(name: str, entry: ColumnFacts, survey: Survey, facts: PublicFacts) ->
         return "no cell holds a value. Fill it in, or leave it out with --drop."
     if _exceeds(impossible := survey.impossible[name], MOST_LOST, filled):
         loss = facts.outcomes.loss
-        takes = "positive exposures"
-        if name == facts.target_name:
-            takes = "0 and 1" if loss.n_classes else loss.targets
+        takes = loss.targets if name == facts.target_name else "positive exposures"
         return (
             f"the {loss.name} family takes only {takes}, so {impossible:,} of {filled:,} rows "
             "would be left out. Choose another --family, or correct or empty those cells."

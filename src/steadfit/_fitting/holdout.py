@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from scipy import sparse
 
 from steadfit._model.inference import Holdout, HoldoutScore
 from steadfit._model.model import Model, per_class
+from steadfit._model.task import Classes, Task
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.private.holdout import score_holdout
-from steadfit._types import Floats, Matrix
+from steadfit._types import Floats
 from steadfit.privacy.domain import Domain
 from steadfit.privacy.holdout import Split
 from steadfit.privacy.mechanisms import Mechanisms
@@ -35,40 +36,46 @@ def with_holdout(
     second = mechanisms.for_other_units()
     split = Split(rows, domain, share, second)
     model, disclosed = fit(split.training(), mechanisms, n_units=split.n_training)
-    classify, roots = domain.target_bounds is None, ROOT_LOG_LOSSES
-    if domain.target_bounds is not None:
-        span = float(np.ptp(domain.target_bounds)) or 1.0
-        roots = LEAST_ERROR * span, span
-    losses = split.losses(partial(_losses, model, domain, MOST_ERROR * roots[1]))
-    first, lesser = score_holdout(
-        losses, split.n_aside, second.budget.rho, roots, mistakes=classify
-    )
-    if classify:
-        named = {"accuracy": (1 - lesser[0], 1 - lesser[2], 1 - lesser[1]), "log_loss": first}
-    else:
-        named = {"mse": first, "rmse": tuple(np.sqrt(first)), "mae": lesser}
+    named = _measured(model.task, model, domain, split, second.budget.rho)
     scores = {name: HoldoutScore(*map(float, interval)) for name, interval in named.items()}
     holdout = Holdout(n_units=split.n_aside, scores=scores, releases=second.budget.releases)
     return replace(model, holdout=holdout), disclosed
 
 
-def _losses(model: Model, domain: Domain, most_error: float, batch: Batch) -> Floats:
-    scores, ones = _scores(model, model.encoding.without_indicators(batch.X)), np.ones(len(batch))
-    if domain.target_bounds is not None:
-        low, high = domain.target_bounds
-        room = np.minimum(batch.y - low, high - batch.y).clip(0)
-        errors = np.fmin(np.abs(batch.y - scores[:, 0]), most_error)
-        return np.column_stack([ones, errors * errors, errors, room])
-    labels = batch.y.astype(np.int64)
-    predicted = model.task.predict(scores, model.loss.link)
+@singledispatch
+def _measured(task: Task, model: Model, domain: Domain, split: Split, rho: float) -> dict[str, Any]:
+    assert domain.target_bounds is not None
+    span = float(np.ptp(domain.target_bounds)) or 1.0
+    losses = split.losses(partial(_errors, model, domain.target_bounds, MOST_ERROR * span))
+    mse, mae = score_holdout(losses, split.n_aside, rho, (LEAST_ERROR * span, span), mistakes=False)
+    return {"mse": mse, "rmse": np.sqrt(mse), "mae": mae}
+
+
+@_measured.register
+def _(task: Classes, model: Model, domain: Domain, split: Split, rho: float) -> dict[str, Any]:
+    losses = split.losses(partial(_mistakes, model))
+    log_loss, wrong = score_holdout(losses, split.n_aside, rho, ROOT_LOG_LOSSES, mistakes=True)
+    return {"accuracy": (1 - wrong[0], 1 - wrong[2], 1 - wrong[1]), "log_loss": log_loss}
+
+
+def _errors(model: Model, bounds: tuple[float, float], most: float, batch: Batch) -> Floats:
+    room = np.minimum(batch.y - bounds[0], bounds[1] - batch.y).clip(0)
+    errors = np.fmin(np.abs(batch.y - _scores(model, batch)[:, 0]), most)
+    return np.column_stack([np.ones(len(batch)), errors * errors, errors, room])
+
+
+def _mistakes(model: Model, batch: Batch) -> Floats:
+    scores, labels = _scores(model, batch), batch.y.astype(np.int64)
+    wrong = model.task.predict(scores, model.loss.link) != labels
     scores = per_class(scores, axis=1)
     log_loss = np.logaddexp.reduce(scores - np.take_along_axis(scores, labels[:, None], 1), axis=1)
-    return np.column_stack([ones, log_loss, predicted != labels])
+    return np.column_stack([np.ones(len(batch)), log_loss, wrong])
 
 
-def _scores(model: Model, cells: Matrix) -> Floats:
+def _scores(model: Model, batch: Batch) -> Floats:
     """As `Model.scores`, but a column at a time, since BLAS may round a row by its place."""
-    scores = np.tile(model.intercept, (cells.shape[0], 1))
+    cells = model.encoding.without_indicators(batch.X)
+    scores = np.tile(model.intercept, (len(batch), 1))
     cells = sparse.csc_array(cells) if sparse.issparse(cells) else cells
     lines, *others = model.lines, *model.terms[1:]
     for at in np.flatnonzero(lines.weights.any(axis=0)):

@@ -71,6 +71,17 @@ class Task(ABC):
         """Of the class that the user names in an option."""
         raise InputError(f"{option} is for a classifier. Leave it out for a regression.")
 
+    def reported(self) -> dict[str, int]:
+        """The classes whose probabilities are reported, by the suffix of their columns."""
+        raise InputError("--probability is for a classifier. Leave it out for a regression.")
+
+    def check_intervals(self, option: str) -> None:
+        raise InputError(f"{option} is for regression. For a classifier, use certify.")
+
+    def shown(self, by_score: Floats) -> Any:
+        """Weights or intercepts, in the shape that scikit-learn gives them."""
+        return by_score.copy()
+
     def stored(self) -> dict[str, Any]:
         """Its fields of a model file: the arguments of `task_of`."""
         return {}
@@ -127,6 +138,12 @@ class Amounts(Task):
         from sklearn.metrics import r2_score  # slow to load, and a prediction needs none of it
 
         return float(r2_score(y, predictions, sample_weight=weight))
+
+    def check_intervals(self, option: str) -> None:
+        """Amounts have them."""
+
+    def shown(self, by_score: Floats) -> Any:
+        return by_score[0].copy() if by_score.ndim > 1 else float(by_score[0])
 
     def meaning(self, link: Link) -> str:
         return link.words and f"{link.words}the mean"
@@ -186,6 +203,9 @@ class Classes(Task):
             raise InputError(f"{option} {label!r} is no class. Choose from {known}.")
         return int(position)
 
+    def reported(self) -> dict[str, int]:
+        return {f"_{name}": at for at, name in enumerate(self.names)}
+
     def stored(self) -> dict[str, Any]:
         return {"classes": self.labels.tolist()}
 
@@ -230,6 +250,9 @@ class TwoClasses(Classes):
 
     def meaning(self, link: Link) -> str:
         return f"the {self.score_unit} of {self.names[1]!r}"
+
+    def reported(self) -> dict[str, int]:
+        return {"": self.positive}
 
     def stored(self) -> dict[str, Any]:
         return super().stored() | {"threshold": self.threshold, "positive": self.positive}

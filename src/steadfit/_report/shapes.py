@@ -77,7 +77,7 @@ def curve_charts(model: Model, threat: Threat) -> list[Chart]:
             across = across._replace(ticks={end: spelt(column, end) for end in ends})
         charts.append(Chart(title, across, across, series))
     heights = [each.y for chart in charts for each in chart.series if each.style != "rows"]
-    return [chart._replace(y=axis(_log_odds(model), 0, *heights, tight=True)) for chart in charts]
+    return [chart._replace(y=axis(_scale(model), 0, *heights, tight=True)) for chart in charts]
 
 
 def _band(curve: Curve, score: int, x: Floats, threat: Threat) -> tuple[Floats, Floats]:
@@ -91,10 +91,10 @@ def _band(curve: Curve, score: int, x: Floats, threat: Threat) -> tuple[Floats, 
     return values - fall, values + rise
 
 
-def _log_odds(model: Model) -> str:
-    """What the score of two classes is; else nothing."""
+def _scale(model: Model) -> str:
+    """What the model's one score is, unless it is the prediction."""
     meaning = model.task.meaning(model.loss.link)
-    return meaning.removeprefix("the ") if len(model.task.names) == 2 else ""
+    return "" if model.task.score_names else meaning.removeprefix("the ")
 
 
 def effect_bars(model: Model, most: int) -> list[Bars]:
@@ -112,7 +112,7 @@ def effect_bars(model: Model, most: int) -> list[Bars]:
     unit = "one standard deviation" if model.knows_its_rows else "its range"
     across = axis(f"effect of {unit}", 0, values.ravel())
     labels = [effect_label(model, each) for each in shown]
-    alone = f"Effects on the {_log_odds(model)}" if _log_odds(model) else "Effects"
+    alone = f"Effects on the {_scale(model)}" if _scale(model) else "Effects"
     titles = [f"Class {name}" for name in model.task.score_names] or [alone]
     panels = [Bars(title, across, labels, row) for title, row in zip(titles, values, strict=True)]
     return panels[:MOST_CURVES] if shown or not matters else []

@@ -47,24 +47,43 @@ class NullModel:
         return self.response.loss.n_classes
 
     def typical_error(self, of_numbers: float) -> float:
-        return self.largest_error if self.n_classes else of_numbers
+        return of_numbers
+
+    def score_variance(self, spread: float) -> float:
+        """Of the score that one row suggests, given the mean size of the errors."""
+        return np.pi / 2 * spread**2
 
     @property
     def balance(self) -> float:
         """How much a row tells, next to a row of two even classes."""
-        return 2 * self.curvature**0.5 if self.n_classes else 1.0
+        return 1.0
 
     @property
     def worth(self) -> float:
         """The same, under privacy noise, which a rare class's large errors raise with the clip."""
-        even_error = 1 - 1 / self.n_classes if self.n_classes else 1.0
-        return self.balance * even_error / self.largest_error
+        return 1.0
 
     @property
     def lopsided(self) -> bool:
         """Whether, like costs and counts, it lies near one bound, with room for a long tail."""
         near, far = sorted(np.abs(self.bounds))
-        return not self.n_classes and near < NEAR and far > FAR
+        return near < NEAR and far > FAR
+
+
+class _ClassRates(NullModel):
+    def typical_error(self, of_numbers: float) -> float:
+        return self.largest_error
+
+    def score_variance(self, spread: float) -> float:
+        return 1 / self.curvature
+
+    @property
+    def balance(self) -> float:
+        return 2 * self.curvature**0.5
+
+    @property
+    def worth(self) -> float:
+        return self.balance * (1 - 1 / self.n_classes) / self.largest_error
 
 
 def measure_target(curator: Curator) -> NullModel:
@@ -127,7 +146,7 @@ def _classes(curator: Curator, share: float) -> NullModel:
     log_rates = np.log(rates)
     intercept = np.diff(log_rates) if n_classes == 2 else log_rates - log_rates.mean()
     curvature = float(np.mean(rates * (1 - rates)))
-    return NullModel(Response(curator.domain.loss), intercept, curvature, float(1 - rates.min()))
+    return _ClassRates(Response(curator.domain.loss), intercept, curvature, float(1 - rates.min()))
 
 
 def allow_for_missing(curator: Curator, labelled: float, sd: float) -> float:

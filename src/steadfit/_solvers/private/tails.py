@@ -108,7 +108,7 @@ def _by_joint_fit(
     # A tail's slope must end as 0, or as its column's. These combinations of weights then vanish.
     if_cut, if_kept = np.tile(np.eye(len(tails), weights.shape[1], width), (2, 1, 1))
     if_kept[:, 1 + np.flatnonzero(tailed)] = -np.diag(tails.scale / model.scaling.scale[tailed])
-    variance = 1 / null.curvature if null.n_classes else np.pi / 2 * joint.spread**2
+    variance = null.score_variance(joint.spread)
     constraints = np.vstack([if_cut, if_kept])
     errors = constraints @ descent.basis * np.sqrt(variance / curator.n_labelled)
     price = EVIDENCE * slack(problem.precision_per(model.weights.size)) ** 2
