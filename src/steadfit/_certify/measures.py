@@ -56,7 +56,7 @@ def _measure(task: Task, case: WorstCase, y: Floats, weight: Floats) -> dict[str
 
 
 @singledispatch
-def _pool(task: Task, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+def _pool(task: Task, loss: Loss, parts: dict[str, list[Any]]) -> partial[Any]:
     """The certificate's class with its own fields, from what `_measure` gave for each piece."""
     raise NotImplementedError
 
@@ -90,10 +90,10 @@ def _errors(task: Amounts, case: WorstCase, y: Floats, weight: Floats) -> dict[s
 
 
 @_pool.register
-def _mean_errors(task: Amounts, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+def _mean_errors(task: Amounts, loss: Loss, parts: dict[str, list[Any]]) -> partial[Any]:
     weight = np.sum(parts.pop("weight"))
     baselines = {"constant_mse": SQUARED.baseline, "constant_deviance": loss.baseline}
-    means = {
+    means: dict[str, Any] = {
         name: _mean(baselines.get(name, np.sum)(each), weight, up="worst" in name)
         for name, each in parts.items()
     }
@@ -114,7 +114,7 @@ def _verdicts(task: Classes, case: WorstCase, y: Floats, weight: Floats) -> dict
 
 
 @_pool.register
-def _accuracies(task: Classes, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+def _accuracies(task: Classes, loss: Loss, parts: dict[str, list[Any]]) -> partial[Any]:
     y, weight, correct, radius = (
         np.concatenate(parts[name]) for name in ("y", "weight", "correct", "radius")
     )
@@ -128,7 +128,7 @@ def _accuracies(task: Classes, loss: Loss, parts: dict[str, list[Any]]) -> parti
 
 
 @_pool.register
-def _rates(task: TwoClasses, loss: Loss, parts: dict[str, list[Any]]) -> partial[Certificate]:
+def _rates(task: TwoClasses, loss: Loss, parts: dict[str, list[Any]]) -> partial[Any]:
     rows = {name: np.concatenate(each) for name, each in parts.items()}
     y, weight, fields = rows["y"], rows["weight"], {}
     for name, label in ("recall", task.positive), ("specificity", 1 - task.positive):
