@@ -149,11 +149,8 @@ def fitted_on_every_unit():
 @pytest.mark.parametrize(
     ("plant", "audit", "symptoms"),
     [
-        (
-            uncapped_sum,
-            extreme_glm,
-            ["'the score' moves", "'how the score varies between units' m"],
-        ),
+        (uncapped_sum, extreme_glm, ["'the score' moves"]),
+        (uncapped_sum, surveyed_glm, ["'how the score varies between units' moves"]),
         (uncapped_length, extreme_glm, ["'the typical size of a score' moves"]),
         (uncapped_sum, surveyed_glm, [f"{name!r} moves" for name in SURVEYS[:2]]),
         (uncapped_length, surveyed_glm, [f"{name!r} moves" for name in SURVEYS[2:]]),

@@ -15,6 +15,7 @@ CHECK_SHARE = 0.03
 # So many units, over √(2ρ), may be left above the cap to narrow it by a factor e. Their pull is
 # spread over the coefficients, so the price grows with the root of their number, within limits.
 PRICE, LEAST_SPREAD, MOST_SPREAD = 2.0, 2, 16
+LEAST_TILT = 0.1  # in units, so that a vast budget picks the least cap that spares them all
 # Below this spread fewer units should be left than the choice can see, so its cap is widened.
 ROOM_BELOW = 4
 # Above this precision the intervals can spare some width, and less of that growth is taken.
@@ -41,7 +42,8 @@ def choose_cap(setup: Setup, pilot: Pilot, basis: Floats, spare: float) -> Cap:
 
     def cost(caps: Floats) -> Floats:
         """Half is for the intervals' width, and half so that no cap is wider for nothing."""
-        return price / 2 * np.log(np.hypot(sampling, noise_per_cap * caps) * caps)
+        width = np.hypot(sampling, noise_per_cap * caps)
+        return price / 2 * np.log(width) + max(price / 2, LEAST_TILT) * np.log(caps)
 
     # Where most targets are one value, the typical score says nothing of those that matter. The
     # way up to the target's range must then cost far fewer units than there are of those.

@@ -77,7 +77,7 @@ def conclude(setup: Setup, pilot: Pilot, final: Final) -> GlmFit:
     if pilot.event:
         at = np.append(True, setup.inputs.indicator)
         inverse = to_raw[at] @ bread @ to_raw[at].T * pilot.curvature
-        lost[at] |= _endless(setup, *np.array([coef, unit * moved, spread])[:, at], inverse)
+        lost[at] |= _endless(setup, coef[at], (unit * moved)[at], spread[at], inverse)
 
     alone = np.minimum(_without_privacy(pilot, final, influence, own) / n, variance)
     errors, sampling_errors = np.where(lost, np.nan, unit * np.sqrt([variance, alone]))
