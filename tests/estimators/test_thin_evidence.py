@@ -173,6 +173,13 @@ def test_a_point_mass_leaves_the_knots_to_the_other_rows(mass, radius):
     assert model.score(x[x != mass, None], truth[x != mass]) > 0.9
 
 
+def test_a_small_table_too_may_jump_at_its_point_mass():
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(600) < 0.8, 0, rng.uniform(0, 10, 600))
+    model = RobustRegressor(curves=True).fit(x[:, None], 3 * (x > 0) + rng.normal(0, 0.5, 600))
+    np.testing.assert_allclose(model.predict([[0], [1.5], [8]]), [0, 3, 3], atol=0.7)
+
+
 @pytest.mark.parametrize(("radius", "least"), [("auto", 0.7), (0, 0.8)])
 def test_a_point_mass_may_differ_from_its_neighbours(radius, least):
     rng = np.random.default_rng(0)

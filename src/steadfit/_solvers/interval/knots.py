@@ -117,10 +117,11 @@ def _inner_knots(counts: Floats, n_pieces: int, handful: float) -> Integers:
     """The places of the point masses, which would fill a piece, and of the others' quantiles."""
     is_mass = counts >= max(counts.sum() / n_pieces, handful)
     masses, rest = np.flatnonzero(is_mass), np.where(is_mass, 0, counts).cumsum()
-    if (n_left := n_pieces - int(is_mass[1:-1].sum())) > FEWEST_PIECES + 2:
-        # The score may jump at a value that most rows have, such as "none". Short pieces allow it.
-        beside = rest[2 * counts > counts.sum(), None] + [-handful, handful]
-        beside = rest.searchsorted(beside[(beside >= handful) & (beside < rest[-1] - handful)])
+    n_left = n_pieces - int(is_mass[1:-1].sum())
+    # The score may jump at a value that most rows have, such as "none". Short pieces allow it.
+    beside = rest[2 * counts > counts.sum(), None] + [-handful, handful]
+    beside = rest.searchsorted(beside[(beside >= handful) & (beside < rest[-1] - handful)])
+    if n_left - len(beside) >= FEWEST_PIECES and rest[-1] >= 2 * FEWEST_PIECES * handful:
         masses, n_left = np.append(masses, beside), n_left - len(beside)
     if len(masses):
         n_left = max(int(min(n_left, np.cbrt(rest[-1]), rest[-1] / handful)), 1)
