@@ -4,13 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from steadfit._terms import Term
 from steadfit._threat import Threat
-from steadfit._types import EPS, Floats, Integers
+from steadfit._types import EPS, Floats, Integers, Mask
 
 FAR = 1e150  # a cell that stands for an endless one
 
@@ -28,6 +27,29 @@ class Choice(NamedTuple):
 
     free: Floats | None
     paid: Floats
+
+
+class Candidates(NamedTuple):
+    """The values worth a try for each cell. The first is the cell itself."""
+
+    cells: Floats  # rows × candidates
+    changes: Mask  # which candidates count toward `at_most`
+
+    @classmethod
+    def of(cls, free: Floats, paid: Floats) -> "Candidates":
+        return cls(
+            np.hstack([free, paid]), np.arange(free.shape[1] + paid.shape[1]) >= free.shape[1]
+        )
+
+
+class Summand(Protocol):
+    """What an attack on one input needs of a term."""
+
+    def value(self, own: Floats) -> Floats: ...
+
+    def turns(self, place: int) -> Floats: ...
+
+    def counts_as(self, place: int) -> Floats | None: ...
 
 
 class Group(ABC):
@@ -55,7 +77,7 @@ class Group(ABC):
 @dataclass(frozen=True, eq=False)
 class OneInput(Group):
     places: Integers
-    terms: Sequence[Term]
+    terms: Sequence[Summand]
     threat: Threat  # of this input alone
     extent: Floats | None  # the training range, if a cell is empty here and none was then
 
@@ -67,6 +89,10 @@ class OneInput(Group):
     @cached_property
     def turns(self) -> Floats:
         return np.concatenate([term.turns(self.places[0]) for term in self.terms])
+
+    @abstractmethod
+    def candidates(self, own: Floats, turns: Floats, multiple: Floats | float | None) -> Candidates:
+        """For a bound under `multiple` times the threat or, with None, for an attack."""
 
     def _best_of(self, tried: Floats) -> Floats:
         """The first cell of each row that has the row's highest value."""
@@ -99,6 +125,13 @@ class Category(OneInput):
             free = np.where(np.isnan(own), best(self.turns[known], values[known]), own)
         return Choice(free, best(self.turns, values) if self.threat.moves[0] else free)
 
+    def candidates(self, own: Floats, turns: Floats, multiple: Floats | float | None) -> Candidates:
+        levels = np.unique(turns)[::-1]  # so that an unknown one loses a tie
+        every, free = np.tile(levels, (len(own), 1)), own
+        if self.extent is not None:
+            free = np.hstack([own, np.where(np.isnan(own), every[:, levels >= 0], own)])
+        return Candidates.of(free, every if self.threat.moves[0] else own[:, :0])
+
     def largest_gains(self) -> Floats:
         return np.ptp(self.value(self.turns)) * self.threat.moves
 
@@ -108,26 +141,25 @@ class Quantity(OneInput):
 
     def gains(self, own: Floats, multiple: Floats | float) -> Choice:
         here, starts = self.value(own), self._starts(own)
-        lows, highs = zip(
-            *(self.threat.ends(x, multiple * (1 + 4 * EPS)) for x in starts), strict=True
-        )
-        paid = self._highest(here, np.minimum.reduce(lows), np.maximum.reduce(highs))
+        paid = self._highest(here, *self._reach(starts, multiple))
         if self.threat.is_any[0]:
             paid = np.fmax(paid, self.value(np.full(1, np.nan)))
         free = None if self.extent is None else self._highest(here, *starts) - here
         return Choice(free, paid - here)
 
     def worst_cells(self, own: Floats) -> Choice:
-        starts, lows, highs = self._starts(own), [], []
-        for start in starts:
-            (low, high), (down, up) = self.threat.ends(start), self.threat.steps(start)
-            lows.append(inward(start, low, down))
-            highs.append(inward(start, high, up))
-        tried = self._tried(own, np.minimum.reduce(lows), np.maximum.reduce(highs))
+        cells, changes = self.candidates(own, self._peaks[0], None)
+        return Choice(self._best_of(cells[:, ~changes]), self._best_of(cells))
+
+    def candidates(self, own: Floats, turns: Floats, multiple: Floats | float | None) -> Candidates:
+        starts, turns = self._starts(own), np.unique(turns)
+        free = own if self.extent is None else np.hstack([own, _between(turns, *starts)])
+        paid = (
+            _between(turns, *self._reach(starts, multiple)) if self.threat.moves[0] else own[:, :0]
+        )
         if self.threat.is_any[0]:
-            tried = np.hstack([tried, np.full_like(own, np.nan)])
-        free = own if self.extent is None else self._best_of(self._tried(own, *starts))
-        return Choice(free, self._best_of(tried))
+            paid = np.hstack([paid, np.full_like(own, np.nan)])
+        return Candidates.of(free, paid)
 
     def largest_gains(self) -> Floats:
         """The gain is convex between the cells at which the cell or an end of its set is a kink."""
@@ -162,8 +194,21 @@ class Quantity(OneInput):
             np.maximum(best, value, out=best, where=(low < cell) & (cell < high))
         return best
 
-    def _tried(self, own: Floats, low: Floats, high: Floats) -> Floats:
-        return np.hstack([own, low, high, np.clip(self._peaks[0], low, high)])
+    def _reach(
+        self, starts: list[Floats], multiple: Floats | float | None
+    ) -> tuple[Floats, Floats]:
+        """The ends of each cell's set: rounded outward for a bound, and inward for an attack."""
+        lows, highs = [], []
+        for start in starts:
+            low, high = self.threat.ends(
+                start, 1.0 if multiple is None else multiple * (1 + 4 * EPS)
+            )
+            if multiple is None:
+                down, up = self.threat.steps(start)
+                low, high = inward(start, low, down), inward(start, high, up)
+            lows.append(low)
+            highs.append(high)
+        return np.minimum.reduce(lows), np.maximum.reduce(highs)
 
     @cached_property
     def _peaks(self) -> tuple[Floats, Floats]:
@@ -173,3 +218,11 @@ class Quantity(OneInput):
         padded = np.concatenate([values[:1], values, values[-1:]])
         peaks = (values >= padded[:-2]) & (values >= padded[2:])
         return turns[peaks], values[peaks]
+
+
+def _between(turns: Floats, low: Floats, high: Floats) -> Floats:
+    """Each row's ends, and the turns between them. Rows with fewer repeat their high end."""
+    first = turns.searchsorted(low, "right")
+    most = (turns.searchsorted(high) - first).max(initial=0)
+    inner = np.append(turns, np.inf)[np.minimum(first + np.arange(most), len(turns))]
+    return np.hstack([low, high, np.minimum(inner, high)])

@@ -26,8 +26,9 @@ def largest_shift(model: Model, threat: Threat) -> Shift:
 
 
 def shift_on_rows(case: WorstCase) -> Shift:
-    """Where the cells' sets grow with their values, the largest on these rows."""
-    if not case.grows_with_cells:
+    """The largest on these rows, where sets grow with their cells or inputs interact."""
+    interacting = any(len(term.inputs) > 1 for term in case.model.terms[1:])
+    if not (case.grows_with_cells or interacting):
         return largest_shift(case.model, case.threat)
     direction = max(_directions(case.model), key=lambda direction: case.rise(direction).max())
     strongest, row = case.adversary(direction), case.rise(direction).argmax()

@@ -5,7 +5,8 @@ from steadfit._terms.curve import Curve
 from steadfit._terms.encoded import terms_of
 from steadfit._terms.levels import Levels
 from steadfit._terms.lines import Lines
+from steadfit._terms.pair import Pair
 
-KINDS: dict[str, type[Term]] = {kind.kind: kind for kind in (Lines, Levels, Curve)}
+KINDS: dict[str, type[Term]] = {kind.kind: kind for kind in (Lines, Levels, Curve, Pair)}
 
-__all__ = ["KINDS", "Curve", "Effect", "Levels", "Lines", "Term", "terms_of"]
+__all__ = ["KINDS", "Curve", "Effect", "Levels", "Lines", "Pair", "Term", "terms_of"]
