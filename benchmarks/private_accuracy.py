@@ -131,7 +131,7 @@ def robust(n_rows: int = 20_000, n_columns: int = 20) -> None:
 
     def risk(weights, threat, X, y):
         errors = np.abs(y - X @ weights[1:] - weights[0])
-        return np.mean((errors + threat.max_shift(weights[1:])) ** 2)
+        return np.mean((errors + threat.ball().max_shift(weights[1:])) ** 2)
 
     for order, radius in ((np.inf, 0.05), (np.inf, 0.2), (2, 0.2), (2, 0.8)):
         threat = fixed(np.full(n_columns, radius), order)

@@ -24,8 +24,9 @@ CAP_PRICE = 8.0
 HEADROOM = 2.0
 # A mean is taken in three bands, each this many times as high as the last, for these shares.
 BAND, BAND_SHARES = 4.0, np.array([0.07, 0.19, 0.74])
-# A tail is thin if the top band adds at most this part of the one below.
-THIN = 0.75
+# A tail is thin if the top band adds at most this part of the one below. Under a high cap both
+# are mostly noise, so that one counts as at least this part of the first.
+THIN, OF_FIRST = 0.75, 0.6
 # Targets that lie this near a bound on average, in chosen roots, are like costs and counts.
 LEAST_ROOM = 0.5
 
@@ -47,7 +48,7 @@ class _Bands(NamedTuple):
 
     @property
     def thin_out(self) -> bool:
-        return bool(self.ample[-1] < THIN * self.parts[-2])
+        return bool(self.ample[-1] < THIN * max(self.parts[-2], OF_FIRST * self.parts[0]))
 
     def interval(self) -> Interval:
         bottoms, means = np.append(0, self.tops[:-1]), self.parts.cumsum()

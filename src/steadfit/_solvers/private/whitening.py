@@ -24,7 +24,8 @@ RADIUS = 0.7  # at which the Gram matrix's rows are shortened, in typical rows
 # While clips are tight they damp such rows too, so up to this many typical rows are always allowed.
 LEVERAGE, ORDINARY = 2.5, 1.5
 # From this slack on they do not, so the radius grows toward those rows, by at most this factor.
-LOOSE, MOST_STRETCH = 1.5, 1.85
+# A classifier's clips widen more slowly.
+LOOSE, LOOSE_FOR_LABELS, MOST_STRETCH = 2.0, 2.5, 1.85
 # In units of the largest eigenvalue of the noise: the least eigenvalue, and what is added to all.
 FLOOR, DAMPING = 0.5, 0.22
 # Added to the variance of each ramp, which leaves more of a clipped gradient to the lines.
@@ -60,7 +61,8 @@ def whiten(
     # An unlimited budget leaves even the longest row its whole weight.
     loose = slack(precision(curator, share) / width, max(MOST_SLACK, 2 * scaling.reach / typical))
     radius, extreme = RADIUS * typical * loose, np.hypot(typical, 1.5 * scaling.reach)
-    stretch = np.clip(min(loose / LOOSE, extreme / radius), 1, MOST_STRETCH)
+    start = LOOSE_FOR_LABELS if curator.domain.loss.n_classes else LOOSE
+    stretch = np.clip(min(loose / start, extreme / radius), 1, MOST_STRETCH)
 
     part = GRAM_SHARE * stretch**3 * share
     gram, sd = curator.gram(scaling, radius * stretch, lift[0], share=part)
