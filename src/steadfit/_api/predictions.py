@@ -13,6 +13,7 @@ from steadfit._api.roles import Roles
 from steadfit._api.tables import labelled_pieces, open_for
 from steadfit._certify.conformal import interval
 from steadfit._certify.worst_case import WorstCase
+from steadfit._estimators.internal import calibrate_on, model_of
 from steadfit._io import ReadOptions
 from steadfit._model.model import Model
 from steadfit._model.task import Chance, Classes
@@ -56,10 +57,10 @@ def predict_table(
 def calibrate_on_table(
     estimator: Any, data: str, reading: ReadOptions, public: bool, **named: Any
 ) -> Any:
-    model = estimator._as_model()
+    model = model_of(estimator)
     model.task.check_intervals("calibrate")
     pieces = labelled_pieces(model, data, reading, Roles.of(model, **named))
-    return estimator._calibrate(pieces, public)
+    return calibrate_on(estimator, pieces, public)
 
 
 def _with_bounds(case: WorstCase, coverage: float | None) -> tuple[Any, ...]:
