@@ -11,7 +11,7 @@ import warnings
 import cvxpy as cp
 import numpy as np
 
-from tests.interval.oracle import Objective, random_case
+from tests.general.oracle import Objective, random_case
 
 
 def compare(seed: int) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from benchmarks.speed.fits import TALL, peak_bytes, table
 from benchmarks.speed.levels import frame, ridge
 from benchmarks.timing import race
 from steadfit import RobustClassifier, RobustRegressor, SteadfitWarning
-from steadfit._solvers.interval import knots
+from steadfit._solvers.general import knots
 from tests.tasks import ROBUST, in_classes, timing_problem
 
 

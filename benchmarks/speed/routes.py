@@ -11,9 +11,9 @@ from benchmarks.speed.fits import Fit, robust, table
 from benchmarks.speed.levels import frame
 from benchmarks.timing import race
 from steadfit import RobustClassifier, RobustRegressor, TwoStageRegressor, radius_path
-from steadfit._estimators import exact
 from steadfit._solvers import routes
 from steadfit._solvers.gaussian import path
+from steadfit._solvers.general import starters
 from steadfit._solvers.solution import Route
 from steadfit._solvers.squared import approach, rounds, subsolvers
 from tests.tasks import in_classes, timing_problem, word_counts, zero_radius
@@ -55,17 +55,15 @@ def squared() -> Iterator[Case]:
 
 
 def logistic() -> Iterator[Case]:
-    def case(shape, n_classes, norm, name: str, *others: Route) -> Case:
+    def case(shape, n_classes, norm, name: str) -> Case:
         X, y = in_classes(*timing_problem(*shape), n_classes)
         fit = partial(RobustClassifier(radius=0.05, norm=norm).fit, X, y)
-        without = mock.patch.object(routes, "_logistic_routes", return_value=list(others))
+        without = mock.patch.object(starters, "_method", return_value=None)
         return name, "{:,} × {:,}, {} classes, {}".format(*shape, n_classes, norm), fit, without
 
-    yield case((20_000, 50), 2, "l2", "Newton", Route.QUASI_NEWTON, Route.NEWTON_CG)
-    yield case((200, 1_200), 2, "l1", "Newton-CG", Route.NEWTON)
-    yield case((100, 1_000), 3, "linf", "dual Newton", Route.PROXIMAL_GRADIENT, Route.NEWTON_CG)
-    yield case((2_000, 200), 10, "l2", "L-BFGS", Route.NEWTON_CG)
-    yield case((3_000, 30), 10, "linf", "proximal gradient", Route.NEWTON)
+    yield case((100, 1_000), 3, "linf", "dual Newton")
+    yield case((2_000, 200), 10, "l2", "L-BFGS")
+    yield case((3_000, 30), 10, "linf", "proximal gradient")
 
 
 def gaussian() -> Iterator[Case]:
@@ -80,26 +78,13 @@ def gaussian() -> Iterator[Case]:
         yield name, "two stages, 5,000 × 200", fit, mock.patch.object(path, *replaced)
 
 
-def route_of(fit: Fit) -> str:
-    """The route and the passes of the last robust fit that the call makes."""
-    found = []
-
-    def solve(*given):
-        found.extend(solutions := routes.solve(*given))
-        return solutions
-
-    with mock.patch.object(exact, "solve", solve):
-        fit()
-    return f"{found[-1].route}, {found[-1].passes}" if found else ""
-
-
 def each_against_the_rest() -> None:
     def row(name: str, problem: str, fit: Fit, without: AbstractContextManager) -> list[str]:
         def other() -> None:
             with without:
                 fit()
 
-        return [name, problem, route_of(fit), f"{race(other, fit, 1).ratio:.1f}"]
+        return [name, problem, f"{race(other, fit, 1).ratio:.1f}"]
 
     rows = (row(*case) for cases in (squared, logistic, gaussian) for case in cases())
-    table(["Algorithm", "Problem", "Route and passes", "Time without it"], rows)
+    table(["Algorithm", "Problem", "Time without it"], rows)

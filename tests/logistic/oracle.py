@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp
 
+from steadfit._data.encoding import Encoding
 from steadfit._design.moments import column_moments
 from steadfit._losses import class_loss
 from steadfit._rows import rows_in_memory
@@ -61,7 +62,7 @@ class Problem:
             )
         options = (
             class_loss(self.n_classes),
-            np.arange(rows.n_columns),
+            Encoding(rows.n_columns),
             self.alpha,
             self.fit_intercept,
             tol,

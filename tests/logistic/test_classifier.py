@@ -95,7 +95,7 @@ def test_one_rare_class_does_not_silence_the_others():
 def test_separable_classes_need_a_ridge():
     X, y = np.arange(10.0)[:, None], np.arange(10) > 4
     for radius, data in [(0.4, (X, y)), (0, (X, y)), (0.1, load_iris(return_X_y=True))]:
-        with pytest.raises(InputError, match="Set alpha"):
+        with pytest.raises(InputError, match="set it above 0"):
             RobustClassifier(radius=radius, alpha=0).fit(*data)
     assert RobustClassifier(radius=0.4).fit(X, y).score(X, y) == 1
     assert RobustClassifier(radius=0.6, alpha=0).fit(X, y).duality_gap_ <= 1e-6

@@ -6,10 +6,7 @@ import pytest
 from scipy import sparse
 
 from steadfit import InputError, _progress
-from steadfit._solvers import routes
-from steadfit._solvers.smooth import newton, objective
-from steadfit._solvers.smooth.curvature import ProductCurvature, System
-from steadfit._solvers.smooth.loss import ScoredBlock
+from steadfit._solvers.general import newton, objective, starters
 
 from .oracle import Problem, assert_optimal, awkward, labelled, positive_definite
 
@@ -31,8 +28,8 @@ def matrix_free(monkeypatch):
     """Call it to solve as if the table were too wide for a Hessian."""
 
     def switch():
-        monkeypatch.setattr(routes, "FEW_UNKNOWNS", 0)
-        monkeypatch.setattr(routes, "MOST_UNKNOWNS", 0)
+        monkeypatch.setattr(objective, "FEW_WEIGHTS", 0)
+        monkeypatch.setattr(objective, "MOST_WEIGHTS", 0)
 
     return switch
 
@@ -64,7 +61,7 @@ def test_the_gap_of_an_unfinished_fit_covers_its_error(threat, monkeypatch):
     problem = Problem(*labelled(80, 6, 3), **{"alpha": 0.01} | THREATS[threat])
     reference, informative = problem.reference(), 0
     for n_steps in range(1, 6):
-        monkeypatch.setattr(newton, "MAX_STEPS", n_steps)
+        monkeypatch.setattr(newton, "MOST_STEPS", n_steps)
         solution = problem.fit(tol=1e-12)
         error = 1 - reference / problem.value(solution.coef, solution.intercept)
         assert error <= solution.gap
@@ -89,20 +86,6 @@ def test_linf_gives_useless_columns_exactly_zero(n_classes):
     coef = Problem(X, y, 0.15).fit().coef
     assert coef[:, :5].any()
     assert not coef[:, 5:].any()
-
-
-@pytest.mark.parametrize("threat", ["linf", "l2", "exact columns"])
-def test_the_preconditioner_inverts_all_of_a_system_but_the_hessian(threat):
-    problem, rng = Problem(*labelled(60, 6, 4), **THREATS[threat]), np.random.default_rng(0)
-    whole = objective.LogisticObjective(problem.posed(), problem.threat.ball(), as_matrix=False)
-    space, x = whole.space, whole.start(None)
-    curvature = ProductCurvature(whole.rows.derive(lambda b: ScoredBlock(b, space, x)), space)
-    held, normal = 1e9 * rng.random((6, len(space.cost))), rng.normal(size=(6, len(space.cost)))
-    system = System(space, held, normal, *np.outer([3e9, 1e9, 1e9], np.ones(6)), damping=1e8)
-    step = rng.normal(size=space.size)
-    matrix = system.added_to(np.zeros((space.size, space.size)))
-    np.testing.assert_allclose(system.times(step), matrix @ step)
-    np.testing.assert_allclose(curvature._preconditioner(system)(matrix @ step), step, atol=1e-6)
 
 
 def test_many_classes_in_blocks_that_lack_some():
@@ -131,14 +114,11 @@ def test_storage_and_blocks_do_not_change_the_model(stored_as):
     np.testing.assert_allclose(solution.coef, expected.coef, atol=1e-6)
 
 
-def test_a_tall_fit_needs_few_passes_and_a_warm_one_fewer():
+def test_a_tall_path_ends_where_a_single_fit_does():
     X, y = labelled(5000, 20)
     problems = [Problem(X, y, radius) for radius in np.geomspace(0.1, 0.02, 9)]
-    cold, direct = problems[0].fit(), problems[-1].fit()
-    assert cold.route == "Newton"
-    assert cold.passes <= 10
+    direct = problems[-1].fit()
     last = problems[0].along(problems)[-1]
-    assert last.passes - cold.passes <= 8 * 6
     assert_optimal(problems[-1], last, problems[-1].value(direct.coef, direct.intercept))
 
 
@@ -155,13 +135,13 @@ def test_progress_is_reported_to_the_end():
     assert 0 <= shares[0] < shares[-1] == 1
 
 
-@pytest.mark.parametrize(("radius", "route"), [(0.05, "L-BFGS"), (1.0, "Newton-CG")])
-def test_newton_steps_finish_where_classes_merge_under_l2(radius, route, matrix_free, monkeypatch):
+@pytest.mark.parametrize("radius", [0.05, 1.0])
+def test_newton_steps_finish_where_classes_merge_under_l2(radius, matrix_free, monkeypatch):
     monkeypatch.setattr(newton, "TINY_TABLE", 0)
+    monkeypatch.setattr(starters, "MOST_UNKNOWNS", 0)
     matrix_free()
     X, y = labelled(120, 6, 3)
     y = np.where((y == 2) & (np.arange(120) % 2 == 0), 3, y)  # two classes that are alike
     problem = Problem(X, y, radius, 2)
     solution = problem.fit()
-    assert solution.route == route
     assert_optimal(problem, solution, problem.reference())

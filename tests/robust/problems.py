@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
 
+from steadfit._data.encoding import Encoding
 from steadfit._design.moments import column_moments
 from steadfit._losses import Squared
 from steadfit._rows import rows_in_memory
@@ -16,6 +18,12 @@ from tests.robust.oracle import Problem
 TOL = 1e-6
 MAIN_ORDERS = [math.inf, 2.0]
 ORDERS = [*MAIN_ORDERS, 1.0, 1.01, 1.5, 100.0]
+
+
+class Fit(NamedTuple):
+    coef: np.ndarray
+    intercept: float
+    gap: float
 
 
 def at_share(share, X, y, order, radius=1.0, **options):
@@ -32,11 +40,11 @@ def solve_along(problems, form=lambda X: X, tol=TOL, rows_per_block=None):
     """The problems may differ in their threats alone."""
     first = problems[0]
     rows = rows_in_memory(form(first.X), first.y, first.weight, rows_per_block=rows_per_block)
-    options = Squared(), np.arange(rows.n_columns), first.alpha, first.fit_intercept, tol
+    options = Squared(), Encoding(rows.n_columns), first.alpha, first.fit_intercept, tol
     posed = solution.Problem(rows, column_moments(rows), *options)
     fits = routes.solve(posed, [threat_of(problem) for problem in problems])
     assert all(fit.gap <= tol for fit in fits)
-    return [replace(fit, coef=fit.coef[0], intercept=fit.intercept[0]) for fit in fits]
+    return [Fit(fit.coef[0], fit.intercept[0], fit.gap) for fit in fits]
 
 
 def solve(problem, *arguments, **options):

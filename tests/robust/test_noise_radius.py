@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from steadfit._data.encoding import Encoding
 from steadfit._design.moments import column_moments
 from steadfit._losses import Squared
 from steadfit._rows import rows_in_memory
@@ -16,7 +17,7 @@ def radius_of(X, order, weight=None, taking_part=1.0, matrix=None):
     rows = rows_in_memory(X, np.zeros(X.shape[0]), weight, rows_per_block=70)
     threat = Ball(taking_part * np.ones(X.shape[1]), lp_norm(order), matrix)
     return noise_threat(
-        Problem(rows, column_moments(rows), Squared(), np.arange(X.shape[1])), threat
+        Problem(rows, column_moments(rows), Squared(), Encoding(X.shape[1])), threat
     ).radius
 
 

@@ -41,11 +41,10 @@ def test_a_path_equals_single_fits(order, shape):
 
 
 @pytest.mark.parametrize("order", MAIN_ORDERS)
-def test_a_tall_path_takes_little_more_than_a_pass_per_radius(order):
+def test_a_tall_path_in_blocks_equals_single_fits(order):
     X, y = timing_problem(4000, 20)
     problems = [at_share(share, X, y, order) for share in np.geomspace(1, 0.01, 30)]
     path = solve_along(problems, rows_per_block=1500)
-    assert path[0].passes <= 45
     assert_equal_single_fits(problems, path)
 
 

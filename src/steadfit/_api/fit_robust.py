@@ -134,4 +134,4 @@ def _holdout(options: FitOptions, training: Training) -> float:
     if options.holdout is not None:
         return options.holdout
     rows = training.rows
-    return 0.0 if rows.n_rows > max(MANY_ROWS, 1000 * rows.n_columns) else DEFAULT_HOLDOUT
+    return 0.0 if rows.n_rows > max(MANY_ROWS, 1000 * training.encoding.width) else DEFAULT_HOLDOUT

@@ -162,6 +162,6 @@ def _vanishing_multiple(estimator: DefendedEstimator, training: Training, ball: 
         residuals = base.loss.gradient(block.y, scores).reshape(len(block), base.loss.n_scores)
         return (block.weight * residuals.T) @ block.X, block.weight @ np.abs(residuals)
 
-    gradients, masses = training.rows.sum(measure)
+    gradients, masses = training.indicators.sum(measure)
     lengths = [ball.norm.value(gradient) for gradient in ball.unit_inputs(gradients)]
     return float(np.max(lengths / np.where(masses > 0, masses, 1))) or 1.0

@@ -66,7 +66,7 @@ def compare(fitted: DefendedEstimator, training: Training, holdout: float, seed:
     plain = replace(plain, task=ours.task)
     threat = fitted._as_model().threat
     trials = [
-        Trial(WorstCase.of_encoded(model, threat, test.X, test.offset), test.y, test.weight)
+        Trial(WorstCase(model, threat, test.X, test.X, test.offset), test.y, test.weight)
         for model in (ours, plain)
     ]
     return Comparison(fitted, n_rows, trials[0], trials[1], rest is not None)

@@ -16,12 +16,12 @@ from steadfit._types import Floats, Integers, Matrix
 
 
 def with_sums(model: Model, rows: Dataset[Batch], spread: Floats) -> Model:
-    """The model, able to know these encoded training rows again by their widest columns."""
+    """The model, able to know these training rows again by their widest columns."""
     encoding, n_counters = model.encoding, counters_for(rows.n_rows)
     places = np.argsort(-spread[encoding.starts], kind="stable")[:MOST_COLUMNS]
 
     def measure(batch: Batch) -> Sums:
-        cells = _as_fitted(model, encoding.without_indicators(batch.X), places)
+        cells = _as_fitted(model, batch.X, places)
         return Sums.of(places, cells, batch.y, n_counters)
 
     return replace(model, sums=rows.sum(measure))

@@ -57,13 +57,6 @@ class WorstCase:
         offset = offsets_of(model.loss, exposure, inputs.shape[0])
         return cls(model, threat or model.threat, inputs, model.read(inputs), offset)
 
-    @classmethod
-    def of_encoded(
-        cls, model: Model, threat: Threat, X: Matrix, offset: Floats | None = None
-    ) -> Self:
-        cells = model.encoding.without_indicators(X)
-        return cls(model, threat, cells, cells, offset)
-
     def take(self, rows: Any) -> Self:
         cells, offset = self.cells[rows].copy(), None if self.offset is None else self.offset[rows]
         return replace(self, inputs=cells, cells=cells, offset=offset)

@@ -42,11 +42,16 @@ class Contrasts:
         return rows if self.n_classes == 2 else self.basis.T @ rows
 
     def outer_sum(self, by_pair: Floats) -> Floats:
-        """Σ by_pair[e]·d_e·d_eᵀ over the differences d_e, on two new leading axes."""
+        """Σ by_pair[e]·d_e·d_eᵀ over the differences d_e, on two new last axes."""
         if by_pair.ndim == 1:
             return (self.differences.T * by_pair) @ self.differences
-        products = self.differences[:, :, None] * self.differences[:, None, :]
-        return np.tensordot(products, by_pair, axes=(0, 0))
+        if self.n_classes == 2:
+            return by_pair[0, :, None, None]
+        laplacian = np.zeros((self.n_classes, self.n_classes, by_pair.shape[1]))
+        laplacian[self.first, self.second] = laplacian[self.second, self.first] = -by_pair
+        np.einsum("kks->ks", laplacian)[:] = -laplacian.sum(axis=1)
+        half = np.tensordot(self.basis, laplacian, axes=(0, 0))
+        return np.moveaxis(self.basis.T @ half, -1, 0)
 
     def untied(self, ties: Mask) -> Iterator[tuple[Integers, Floats]]:
         """Orthonormal bases of the weights at which, in each column, the pairs in `ties` agree.
@@ -68,6 +73,8 @@ class Contrasts:
 
     def tied(self, weights: Floats, ties: Mask) -> Floats:
         """The nearest weights at which, in each column, the pairs in `ties` do not differ."""
+        if self.n_classes == 2:
+            return np.where(ties, 0.0, weights)
         result = np.zeros_like(weights)
         for columns, directions in self.untied(ties):
             result[:, columns] += directions * (directions * weights[:, columns]).sum(axis=0)

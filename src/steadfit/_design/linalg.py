@@ -91,7 +91,7 @@ def dense_columns(X: Matrix, columns: Integers) -> Floats:
     return np.asarray(part.toarray() if sparse.issparse(part) else part, np.float64)
 
 
-def lottery(index: Integers) -> Floats:
+def uniform_hash(index: Integers) -> Floats:
     """A number in [0, 1) for each row, evenly spread, and the same wherever the row is kept."""
     mixed = (index.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)

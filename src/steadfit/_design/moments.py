@@ -1,5 +1,6 @@
 """Weighted means and standard deviations, in one pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,8 +40,8 @@ class _Partial(NamedTuple):
     n_stored: int | None
 
 
-def column_moments(rows: Dataset[Batch]) -> Moments:
-    weight, mean, variance, n_stored = rows.reduce(_measure, _merge)
+def column_moments(rows: Dataset[Batch], read: Callable[[Batch], Batch] = lambda b: b) -> Moments:
+    weight, mean, variance, n_stored = rows.reduce(lambda batch: _measure(read(batch)), _merge)
     scale = np.sqrt(variance)
     scale[:-1][scale[:-1] <= ROUNDING * np.abs(mean[:-1])] = 0.0
     return Moments(weight, mean[:-1], scale[:-1], float(mean[-1]), float(scale[-1]), n_stored)

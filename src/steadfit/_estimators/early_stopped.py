@@ -63,12 +63,15 @@ class EarlyStoppedRegressor(LinearRegressor, DefendedEstimator):
         preconditioner = _check_preconditioner(self.preconditioner, training.encoding.width)
         ball = threat.ball(training.encoding.places)
         with serial_blas():
-            sample = Sample.of(training.rows, training.moments, fit_intercept=self.fit_intercept)
+            sample = Sample.of(
+                training.indicators, training.moments, fit_intercept=self.fit_intercept
+            )
             noise_var = noise_variance(sample, least_squares(sample))
             risk = Risk(sample.least_squares, sample.covariance, ball, noise_var)
             coef, self.stopping_time_, self.preconditioner_ = stop_early(risk, preconditioner, step)
             self.noise_var_, self.risk_ = noise_var, risk(coef)
-        return training.model(coef, sample.intercept(coef), threat)
+        terms = training.problem(self.fit_intercept).terms(coef)
+        return training.model(terms, sample.intercept(coef), threat)
 
 
 def _check_preconditioner(given: Any, width: int) -> str | Floats:

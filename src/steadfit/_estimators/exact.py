@@ -98,4 +98,4 @@ class ExactEstimator(DefendedEstimator):
 
 
 def _model(training: Training, solution: Solution, threat: Threat) -> Model:
-    return training.model(solution.coef, solution.intercept, threat, solution.curves)
+    return training.model(solution.terms, solution.intercept, threat)

@@ -87,7 +87,9 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
             return Risk(fit.weights, sigma, ball, noise_var, COUPLINGS[self.objective])
 
         with serial_blas():
-            sample = Sample.of(training.rows, training.moments, fit_intercept=self.fit_intercept)
+            sample = Sample.of(
+                training.indicators, training.moments, fit_intercept=self.fit_intercept
+            )
             risk = estimate(sample)
             if self.solver == "threshold":
                 coef = threshold(sample, estimate, risk)
@@ -95,7 +97,8 @@ class TwoStageRegressor(LinearRegressor, DefendedEstimator):
                 coef = minimise(risk, primal_dual if self.solver == "primal_dual" else follow_path)
             self.noise_var_, self.risk_ = risk.noise_var, risk(coef)
         _note_if_worse_than_a_constant(sample, ball, coef)
-        return training.model(coef, sample.intercept(coef), threat)
+        terms = training.problem(self.fit_intercept).terms(coef)
+        return training.model(terms, sample.intercept(coef), threat)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

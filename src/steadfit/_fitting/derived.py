@@ -33,8 +33,7 @@ def check_training(training: "Training", threat: Threat) -> None:
     step, encoding = training.rows.n_rows // ROWS + 1, training.encoding
 
     def sample() -> Matrix:
-        rows = training.rows.collect(lambda batch: batch.take(batch.index % step == 0))
-        return rows.X[:, encoding.starts]
+        return training.rows.collect(lambda batch: batch.take(batch.index % step == 0)).X
 
     _check(threat, encoding, training.fill[encoding.starts], training.limits, sample)
 

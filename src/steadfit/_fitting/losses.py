@@ -9,6 +9,7 @@ import numpy as np
 from steadfit._certify.worst_case import WorstCase
 from steadfit._model.model import Model
 from steadfit._rows import Batch, Dataset
+from steadfit._terms import Levels
 from steadfit._types import Floats
 
 
@@ -23,10 +24,15 @@ def total_losses(rows: Dataset[Batch], models: Sequence[Model]) -> tuple[Floats,
     # Every row has the same shift, so all models are scored by one product.
     loss, shifts = models[0].loss, np.array([_shifts(model) for model in models])
     stacked = np.concatenate([model.coefficients for model in models]).T
-    intercepts = np.array([model.intercept for model in models])
+    intercepts, encoding = np.array([model.intercept for model in models]), models[0].encoding
+    fill = np.zeros(encoding.width)
+    for term in models[0].terms:
+        if isinstance(term, Levels):
+            fill[encoding.places == term.inputs[0]] = term.fill
 
     def measure(block: Batch) -> tuple[Floats, Floats]:
-        scores = loss.squeeze((block.X @ stacked).reshape(-1, *intercepts.shape) + intercepts)
+        X = encoding.with_indicators(block.X, fill)
+        scores = loss.squeeze((X @ stacked).reshape(-1, *intercepts.shape) + intercepts)
         y = block.y[:, None]
         if block.offset is not None:
             scores = scores + block.offset[:, None]
@@ -43,7 +49,7 @@ def total_losses(rows: Dataset[Batch], models: Sequence[Model]) -> tuple[Floats,
 def _losses(model: Model, batch: Batch) -> tuple[Any, Any]:
     if not len(batch):
         return 0.0, 0.0
-    loss, case = model.loss, WorstCase.of_encoded(model, model.threat, batch.X, batch.offset)
+    loss, case = model.loss, WorstCase(model, model.threat, batch.X, batch.X, batch.offset)
     if loss.n_scores == 1:
         attacked = loss.worse_end(batch.y, *map(loss.squeeze, case.score_bounds()))
     else:

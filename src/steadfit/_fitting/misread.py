@@ -20,12 +20,10 @@ def refuse_undeclared_codes(
     rows: Dataset[Batch], encoding: Encoding, target: Target, limits: Floats
 ) -> None:
     """The `rows` must not be clipped yet, which would turn a code into a limit."""
-    names = [*encoding.features, target.name or ""]
+    names = [*(column.name for column in encoding.inputs), target.name or ""]
     in_doubt = np.array([encoding.missing_codes.get(name) != () for name in names])
-    for at, codes in suspected_codes(
-        rows, in_doubt & [*encoding.continuous[encoding.places], True]
-    ).items():
-        is_input, written = at < encoding.width, [f"{code:.10g}" for code in codes]
+    for at, codes in suspected_codes(rows, in_doubt & [*encoding.continuous, True]).items():
+        is_input, written = at < rows.n_columns, [f"{code:.10g}" for code in codes]
         if encoding.columns:
             title = f"Column {names[at]!r}" if is_input else target.title
             flags = " ".join(f"--missing {code}" for code in written)
@@ -60,9 +58,9 @@ def refuse_own_target(
     rows: Dataset[Batch], encoding: Encoding, name: str | None, classify: bool
 ) -> None:
     """pandas also gives an input's name to its next value, and to y in a made-up example."""
-    for column, span in (spans := encoding.spans()):
+    for place, (column, _) in enumerate(spans := encoding.spans()):
         if column.name == name and len(spans) > 1:
-            if rows.reduce(partial(_is_target, span, classify), min):
+            if rows.reduce(partial(_is_target, place, classify), min):
                 raise InputError(
                     f"X still holds the target, {name!r}. Drop that column or, if it is an input "
                     "all the same, rename y."
@@ -70,9 +68,9 @@ def refuse_own_target(
             note(f"X has a column named {name!r}, as y is. If y was worked out from it, drop it.")
 
 
-def _is_target(span: slice, classify: bool, batch: Batch) -> bool:
+def _is_target(place: int, classify: bool, batch: Batch) -> bool:
     """Whether y is this column, or its logarithm."""
-    x = batch.X[:, span] @ np.arange(1, span.stop - span.start + 1)
+    x = batch.X[:, place]
     if classify:
         return len(set(zip(x, batch.y, strict=True))) == len(set(x)) == len(set(batch.y))
     with np.errstate(all="ignore"):

@@ -32,12 +32,12 @@ def refuse_unbounded(training: Training, model: Model, fit_intercept: bool, tol:
     """Only the exact straight columns are tried: a radius or a curve's ridge holds the others."""
     loss, threat, places = model.loss, model.threat, training.encoding.places
     exact = ~threat.moves[places] & (threat.ball(places).radius == 0) & (training.moments.scale > 0)
-    exact[list(training.curved)] = False
+    exact[training.encoding.starts[list(training.curved)]] = False
     if not 0 < exact.sum() <= MOST_COLUMNS:
         return
     slight = float(np.clip(10 * tol * training.rows.n_rows, 1e-3, 0.5))
     for label in range(loss.n_scores):
-        pulls = partial(_pulls, model, label, slight, np.flatnonzero(exact))
+        pulls = partial(_pulls, model, training.fill, label, slight, np.flatnonzero(exact))
         if len(columns := _setting_apart(training, pulls, np.flatnonzero(exact), fit_intercept)):
             names = listed([training.encoding.features[at] for at in columns], 4)
             cause = "lack a class" if loss.n_classes else "have no target above 0"
@@ -48,14 +48,16 @@ def refuse_unbounded(training: Training, model: Model, fit_intercept: bool, tol:
             )
 
 
-def _pulls(model: Model, label: int, slight: float, columns: Integers, batch: Batch) -> Batch:
-    """Some columns, with y as the way that a score may go for ever to the row's gain, or 0."""
+def _pulls(
+    model: Model, fill: Floats, label: int, slight: float, columns: Integers, batch: Batch
+) -> Batch:
+    """Some encoded columns. y is the way that a score may go for ever to the row's gain, or 0."""
     pull = -1.0 * (batch.y == 0)
     if model.loss.n_classes and len(batch):
-        case = WorstCase.of_encoded(model, model.threat, batch.X)
+        case = WorstCase(model, model.threat, batch.X, batch.X, None)
         error = (batch.y == label) - softmax(case.class_scores, axis=1)[:, label]
         pull = np.where(batch.y == label, 1.0, -1.0) * (np.abs(error) <= slight)
-    return replace(batch, X=batch.X[:, columns], y=pull)
+    return replace(batch, X=model.encoding.with_indicators(batch.X, fill)[:, columns], y=pull)
 
 
 def _setting_apart(

@@ -19,10 +19,11 @@ from steadfit._data.pieces import Piece, Pieces
 from steadfit._data.schema import Schema, stated_codes
 from steadfit._data.target import Target
 from steadfit._design.evidence import Evidence, Factor, as_observations, reweighted
-from steadfit._design.moments import Moments, class_totals, column_moments
+from steadfit._design.moments import Moments, class_totals
 from steadfit._fitting.columns import curved_columns
 from steadfit._fitting.folds import Fold, Groups, group_keys
 from steadfit._fitting.gaps import complete_extents, count_known, without_gaps
+from steadfit._fitting.indicators import Indicators, encoded_moments
 from steadfit._fitting.limits import resolve_limits, schema_limits
 from steadfit._fitting.misread import (
     refuse_coded_classes,
@@ -37,11 +38,11 @@ from steadfit._model.task import task_of
 from steadfit._names import locate
 from steadfit._notes import collecting
 from steadfit._rows import Batch, Dataset
-from steadfit._solvers.interval.knots import bendable
+from steadfit._solvers.general.knots import bendable
 from steadfit._solvers.solution import Problem
-from steadfit._terms import Curve, terms_of
+from steadfit._terms import Curve, Term
 from steadfit._threat import Threat, no_limits
-from steadfit._types import Floats, Mask, Matrix
+from steadfit._types import Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
 
 LARGEST_TARGET = 1e150
@@ -49,24 +50,25 @@ LARGEST_TARGET = 1e150
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Encoded rows, finite but for the empty cells of the `curved` columns.
+    """Rows of cells. Their numbers are finite, but for the empty cells of the `curved` inputs.
 
     In classification, their y is an index into `classes`.
     """
 
     rows: Dataset[Batch]
-    moments: Moments
+    moments: Moments  # of the encoded columns
     loss: Loss
     encoding: Encoding
     target: str | None
     classes: NDArray[Any] | None
     limits: Floats  # of each input, which the rows are clipped to
     fill: Floats  # what a gap stands for in each encoded column; NaN if it is refused
-    curved: tuple[int, ...]  # the encoded columns that bend
+    curved: tuple[int, ...]  # the inputs that bend
     schema: Schema | None
     exposure: str | None  # the name of its column
     grouped: bool
     evidence: Evidence = field(default_factory=Evidence, kw_only=True)
+    directions: Integers | int = field(default=0, kw_only=True)  # by input, for the score
     has_exposure: bool
 
     @classmethod
@@ -108,12 +110,13 @@ class Training:
 
         def read(curved: tuple[int, ...], limits: Floats = limits) -> Dataset[Batch]:
             encode = replace(encoder, limits=limits, weighed=frozenset(curved) - stated)
-            rows = pieces.rows(encode, encoding.width)
+            rows = pieces.rows(encode, len(encoding.starts))
             if not rows.n_rows:
                 raise _no_rows(target)
             return rows
 
-        rows, curved = _with_curves(read, curved_columns(curves, encoding))
+        wanted = encoding.places[list(curved_columns(curves, encoding))]
+        rows, curved = _with_curves(read, tuple(wanted.tolist()))
         if curved and not encoding.columns:  # an array may have gaps only under a curve
             encoding = replace(encoding, complete=complete_extents(rows, list(curved)))
         refuse_own_target(rows, encoding, target.name, classify)
@@ -126,13 +129,11 @@ class Training:
                 f"{target.title} is 0 in every row, so it has no rate to fit. Add rows with a "
                 "target above 0."
             )
-        moments = _moments(rows, curved)
+        moments = _moments(rows, encoding, fill, curved)
         # The moments read every cell anyway, so the search for a bad one is paid only if needed.
         if not np.isfinite(moments.mean + moments.scale).all():
             counts_as = replace(encoder, weighed=frozenset(curved)).counts_as
-            rows.sum(
-                lambda block: checked(encoding, block.X[:, encoding.starts], counts_as).shape[0]
-            )
+            rows.sum(lambda block: checked(encoding, block.X, counts_as).shape[0])
             raise _too_large()
         name = getattr(first.exposure, "name", None)
         about = (
@@ -150,21 +151,29 @@ class Training:
         loss, fitted = self.loss, self
         if self.has_exposure and loss.power > 1:
             fitted = self.reweighted(lambda batch: np.asarray(loss.exposure_weight(batch.offset)))
-        options = fit_intercept, tol, self.curved, fitted.evidence
-        return Problem(fitted.rows, fitted.moments, loss, self.encoding.places, 0.0, *options)
-
-    def model(
-        self, coef: Floats, intercept: Floats | float, threat: Threat, curves: Sequence[Curve] = ()
-    ) -> Model:
-        """From weights on the encoded columns."""
-        stated = _stated_fills(self.schema, self.encoding)
-        terms = terms_of(
+        return Problem(
+            fitted.rows,
+            fitted.moments,
+            loss,
             self.encoding,
-            np.atleast_2d(coef),
-            [c.filled_with(self.fill[c.inputs[0]]) if c.inputs[0] in stated else c for c in curves],
-            fill=self.fill,
-            clip=self.limits[:, self.encoding.places],
+            fit_intercept=fit_intercept,
+            tol=tol,
+            curved=self.curved,
+            evidence=fitted.evidence,
+            directions=self.directions,
+            fills=self.fill,
+            limits=self.limits,
+            encoded=fitted.indicators,
             spread=self.moments.scale,
+        )
+
+    def model(self, terms: Sequence[Term], intercept: Floats | float, threat: Threat) -> Model:
+        stated, fill = _stated_fills(self.schema, self.encoding), self.fill[self.encoding.starts]
+        terms = tuple(
+            term.filled_with(fill[term.inputs[0]])
+            if isinstance(term, Curve) and term.inputs[0] in stated
+            else term
+            for term in terms
         )
         return Model(
             self.loss,
@@ -180,10 +189,16 @@ class Training:
         )
 
     @cached_property
+    def indicators(self) -> Dataset[Batch]:
+        """The rows as encoded columns."""
+        has_text = self.encoding.is_text.any()
+        return Indicators(self.rows, self.encoding, self.fill) if has_text else self.rows
+
+    @cached_property
     def straight(self) -> "Training":
         """The same rows for a fit without curves."""
         rows = without_gaps(self.rows, list(self.curved))
-        return replace(self, rows=rows, curved=())
+        return replace(self, rows=rows, curved=()) if self.curved else self
 
     @property
     def class_totals(self) -> Floats:
@@ -208,7 +223,9 @@ class Training:
         return replace(self.with_rows(rows), evidence=evidence)
 
     def with_rows(self, rows: Dataset[Batch]) -> "Training":
-        return replace(self, rows=rows, moments=_moments(rows, self.curved))
+        return replace(
+            self, rows=rows, moments=_moments(rows, self.encoding, self.fill, self.curved)
+        )
 
 
 def _lacks_an_outcome(rows: Dataset[Batch], loss: Loss) -> bool:
@@ -218,8 +235,10 @@ def _lacks_an_outcome(rows: Dataset[Batch], loss: Loss) -> bool:
     return loss.link.multiplies and not rows.sum(lambda batch: batch.weight @ batch.y)
 
 
-def _moments(rows: Dataset[Batch], curved: tuple[int, ...]) -> Moments:
-    return column_moments(without_gaps(rows, list(curved)))
+def _moments(
+    rows: Dataset[Batch], encoding: Encoding, fill: Floats, curved: tuple[int, ...]
+) -> Moments:
+    return encoded_moments(without_gaps(rows, list(curved)), encoding, fill)
 
 
 def _with_curves(
@@ -235,11 +254,13 @@ def _with_curves(
 
 
 def _stated_fills(schema: Schema | None, encoding: Encoding) -> set[int]:
-    """The encoded columns whose empty cell has a value by the schema, under a curve too."""
+    """The inputs whose empty cell has a value by the schema, under a curve too."""
     if schema is None:
         return set()
     filled = [name for name, column in schema.columns.items() if column.missing is not None]
-    return {at for at in locate(filled, encoding.features) if at is not None}
+    return {
+        at for at in locate(filled, [column.name for column in encoding.inputs]) if at is not None
+    }
 
 
 def _clips(encoding: Encoding, limits: Floats) -> bool:
@@ -248,7 +269,9 @@ def _clips(encoding: Encoding, limits: Floats) -> bool:
     return bool((np.minimum(limits[0], 0) > (lowest or -np.inf)).any())
 
 
-def _usable(piece: Piece, codes: CodesByColumn) -> tuple[Frame | Matrix, Target, Floats, Mask]:
+def _usable(
+    piece: Piece, codes: CodesByColumn
+) -> tuple[Frame | Matrix, Target, Floats, Integers, Mask]:
     """The rows that have a target and a weight, and which of the piece's those are."""
     inputs = as_inputs(piece.X)
     target = Target.of(piece.y, inputs.shape[0])
@@ -299,10 +322,10 @@ class Encoder:
     classes: NDArray[Any] | None
     limits: Floats
     fill: Floats
-    weighed: frozenset[int] = frozenset()  # the encoded columns whose gaps get their own weight
+    weighed: frozenset[int] = frozenset()  # the inputs whose gaps get their own weight
 
     def counts_as(self, place: int) -> Floats | None:
-        if self.encoding.starts[place] in self.weighed:
+        if place in self.weighed:
             return None
         return self.fill[self.encoding.places == place]
 
@@ -316,13 +339,13 @@ class Encoder:
             self.loss.check_targets(y, np.flatnonzero(keep))
         cells = inputs
         if isinstance(inputs, Frame):
-            stays = encoding.is_text | np.isin(encoding.starts, list(self.weighed))
+            stays = encoding.is_text | np.isin(np.arange(len(encoding.starts)), list(self.weighed))
             cells = checked(encoding, encoding.cells(inputs), self.counts_as, inputs)
             cells = filled_in(cells, np.where(stays, np.nan, self.fill[encoding.starts]))
         if np.isfinite(self.limits).any():
             cells = clipped(cells, self.limits, [column.name for column in encoding.inputs])
         return Batch(
-            encoding.with_indicators(cells, self.fill),
+            cells,
             y,
             weight,
             np.arange(len(y)),

@@ -13,10 +13,10 @@ BINS = 48
 
 
 def with_histograms(model: Model, rows: Dataset[Batch]) -> Model:
-    """One pass over the encoded rows."""
+    """One pass over the rows."""
     if not model.curves:
         return model
-    columns = model.encoding.starts[list(model.curves)]
+    columns = np.array(list(model.curves))
     ranges = [tuple(curve.knots[[0, -1]]) for curve in model.curves.values()]
 
     def count(batch: Batch) -> Floats:

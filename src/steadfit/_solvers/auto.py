@@ -84,8 +84,8 @@ def _best_multiple(problem: Problem, standard: Ball, largest: float, matched: fl
     least = 0.0 if isinstance(problem.loss, Squared) else LEAST_ALPHA
     problem = replace(problem, alpha=max(problem.alpha, least), tol=TRIAL_TOL)
     multiples, risks = np.geomspace(largest, matched, n_trials), []
-    alone = np.bincount(problem.places) == 1
-    threat = Threat.of_ball(standard, problem.places, alone)
+    alone = np.bincount(places := problem.encoding.places) == 1
+    threat = Threat.of_ball(standard, places, alone)
     for multiple in multiples:
         (solution,) = solve(problem, [threat.scaled(multiple)])
         risks.append(_risk(problem, solution))
@@ -104,7 +104,7 @@ def _risk(problem: Problem, solution: Solution) -> float:
             block.y, scores + (0 if block.offset is None else block.offset)
         )
 
-    mean = float(problem.rows.sum(measure)) / moments.total_weight
+    mean = float(problem.indicators.sum(measure)) / moments.total_weight
     size = max(moments.total_weight, problem.rows.n_rows)
     # Classes that share a weight on a column spend one parameter between them.
     steps = coef if len(coef) == 1 else np.diff(np.sort(coef, axis=0), axis=0)

@@ -21,7 +21,7 @@ def noise_threat(problem: Problem, threat: Ball) -> Ball:
     On standardised columns Z, that is the mean of ‖Zᵀe‖ / ‖e‖₁ over Gaussian vectors e. A row
     of weight 2 counts as two rows. Columns of radius 0 in `threat` stay exact.
     """
-    centred = CentredRows(problem.rows, problem.moments, fit_intercept=problem.fit_intercept)
+    centred = CentredRows(problem.indicators, problem.moments, fit_intercept=problem.fit_intercept)
     spread = np.where(threat.radius > 0, centred.spread[:-1], 0.0)
     standard = threat.with_radius(spread)
     if not len(standard.perturbed):

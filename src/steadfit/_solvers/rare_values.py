@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from steadfit._design.linalg import dense_columns, lottery, reciprocal
+from steadfit._design.linalg import dense_columns, reciprocal, uniform_hash
 from steadfit._rows import Batch
 from steadfit._rows.threads import serial_blas
 from steadfit._solvers.solution import Problem
@@ -37,7 +37,7 @@ class Split:
     columns: Integers
     weight: Floats  # sides × columns
     copies: Floats  # sides × outcomes × columns
-    heft: Floats  # sides × columns: Σ weight × the weight of one observation
+    bulk: Floats  # sides × columns: Σ weight × the weight of one observation
     step: Floats  # the mean of cell − usual over the rows at other values
     square: Floats  # the same of its square
 
@@ -50,11 +50,11 @@ class Split:
 def rare_ridge(problem: Problem) -> Floats:
     """By column, in rows. See `per_row`."""
     found, total = _split(problem), problem.moments.total_weight
-    ridge = np.zeros(problem.rows.n_columns)
-    weight, copies, heft = found.weight, found.copies, found.heft
+    ridge = np.zeros(problem.encoding.width)
+    weight, copies, bulk = found.weight, found.copies, found.bulk
     counts = copies.sum(axis=1)
     fewer = counts.argmin(axis=0), np.arange(len(found.columns))
-    count, one = counts[fewer], (heft * reciprocal(weight))[fewer]
+    count, one = counts[fewer], (bulk * reciprocal(weight))[fewer]
     share = count / counts.sum(axis=0)
     taken = (count > 0) & (found.is_flag | (counts[1] <= RARE_NUMBER * counts.sum(axis=0)))
     least = LEAST_FADE * _lacks(problem, copies).any(axis=0)
@@ -63,13 +63,17 @@ def rare_ridge(problem: Problem) -> Floats:
     rare = np.maximum(_fade(count) * (share <= RARE_LEVEL), least) * taken
     # A class says less than a number, so it is shrunk in a small table too.
     rows = LONE_RIDGE * one * np.maximum(_fade(count) if problem.loss.n_classes else rare, least)
-    is_level = found.is_flag & ~np.isin(found.columns, problem.curved)
+    is_level = found.is_flag & ~np.isin(found.columns, _curved(problem))
     if problem.fit_intercept and is_level.sum() > 1:
         higher = (np.where(found.step > 0, weight[1], weight[0]) / total)[is_level]
         breaks = _overlap(problem, found.columns[is_level], higher, np.abs(found.step[is_level]))
         rows[is_level] += _anchors(higher, (rare * one)[is_level], breaks, total)
     ridge[found.columns] = rows * taken * found.square
     return ridge
+
+
+def _curved(problem: Problem) -> Integers:
+    return problem.encoding.starts[list(problem.curved)]
 
 
 def _fade(count: Floats) -> Floats:
@@ -80,7 +84,7 @@ def _lacks(problem: Problem, copies: Floats) -> Mask:
     """For each side, whether it lacks a class or, under a log link, a target above 0."""
     if problem.loss.n_classes:
         return np.asarray(~copies.all(axis=1))
-    return (copies[:, 1] == 0) & (problem.loss.link_name == "log")
+    return (copies[:, 1] == 0) & problem.loss.link.multiplies
 
 
 def _overlap(problem: Problem, flags: Integers, share: Floats, step: Floats) -> Mask:
@@ -93,7 +97,7 @@ def _overlap(problem: Problem, flags: Integers, share: Floats, step: Floats) -> 
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         return batch.weight @ (X[:, :-1] * X[:, 1:])
 
-    covariance = problem.rows.sum(measure) / moments.total_weight - mean[:-1] * mean[1:]
+    covariance = problem.indicators.sum(measure) / moments.total_weight - mean[:-1] * mean[1:]
     both = covariance / (step[:-1] * step[1:]) + share[:-1] * share[1:]
     return both * moments.total_weight > 0.5
 
@@ -129,7 +133,7 @@ def per_row(problem: Problem) -> float:
         return min(loss.n_scores, 2) / total
     with serial_blas():
         unexplained = tuned_ridge(problem).unexplained
-    if loss.link_name != "log":
+    if not loss.link.multiplies:
         return 2 * unexplained / total
     sums = problem.rows.sum(lambda batch: loss.constant_sums(batch.y, batch.weight, batch.offset))
     constant = loss.best_constant(sums)
@@ -146,24 +150,24 @@ def per_row(problem: Problem) -> float:
 def _usual_values(problem: Problem) -> tuple[Integers, Floats]:
     """The columns in which one value may fill half of the rows or more, and those values."""
     moments, rate = problem.moments, SAMPLE_ROWS / problem.rows.n_rows
-    live = (moments.scale > 0) & ~np.isin(np.arange(len(moments.scale)), problem.curved)
+    live = (moments.scale > 0) & ~np.isin(np.arange(len(moments.scale)), _curved(problem))
     thin = (np.abs(moments.mean) < moments.scale) & (moments.n_stored is not None)
     usual, filled = np.zeros(len(live)), np.flatnonzero(live & ~thin)
 
     def sample(batch: Batch) -> list[Floats]:
-        return [dense_columns(batch.X[lottery(batch.index) < rate], filled)]
+        return [dense_columns(batch.X[uniform_hash(batch.index) < rate], filled)]
 
     if len(filled):
-        cells = np.concatenate(problem.rows.sum(sample))
+        cells = np.concatenate(problem.indicators.sum(sample))
         usual[filled] = np.quantile(cells, 0.5, axis=0, method="lower")
         live[filled] = (cells == usual[filled]).mean(axis=0) >= 0.4
-    live[list(problem.curved)] = True
+    live[_curved(problem)] = True
     return np.flatnonzero(live), usual[live]
 
 
 def _split(problem: Problem) -> Split:
     columns, usual = _usual_values(problem)
-    loss, curved = problem.loss, np.isin(columns, problem.curved)
+    loss, curved = problem.loss, np.isin(columns, _curved(problem))
 
     def measure(batch: Batch) -> tuple[Floats, Floats]:
         copies = problem.evidence.copies(batch)
@@ -185,7 +189,7 @@ def _split(problem: Problem) -> Split:
         sides[0] = by_row.sum(axis=1)[:, None] - sides[1]
         return sides, sums
 
-    sides, sums = problem.rows.sum(measure)
+    sides, sums = problem.indicators.sum(measure)
     sides[:, 2:] = sides[:, 2:].round()  # they are whole, so that none is exactly 0
     step, square = sums * reciprocal(sides[1, 0])
     return Split(columns, sides[:, 0], sides[:, 2:], sides[:, 1], step, square)

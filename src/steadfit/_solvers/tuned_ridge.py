@@ -44,7 +44,9 @@ class TunedRidge(NamedTuple):
 def tuned_ridge(problem: Problem, slack: float = 0.0) -> TunedRidge:
     """The largest penalty whose estimated loss is within the share `slack` of the least."""
     moments = problem.moments
-    rows = CentredRows(problem.rows, moments, fit_intercept=problem.fit_intercept, centre_y=False)
+    rows = CentredRows(
+        problem.indicators, moments, fit_intercept=problem.fit_intercept, centre_y=False
+    )
     inverse, size = reciprocal(rows.spread[:-1]), max(moments.total_weight, rows.n_rows)
     loss, constant = problem.loss, np.zeros(problem.loss.n_scores)
     if problem.fit_intercept:

@@ -20,7 +20,7 @@ import numpy as np
 from steadfit import _progress
 from steadfit._design.centred import CentredRows
 from steadfit._design.gram import Gram
-from steadfit._solvers.solution import Problem, Solution
+from steadfit._solvers.solution import LinearFit, Problem
 from steadfit._solvers.squared.certificate import Proof
 from steadfit._solvers.squared.exact_columns import exact_columns
 from steadfit._solvers.squared.folding import Scanned, fold_at_each
@@ -43,7 +43,7 @@ LOST_IN_ROUNDING = 1e-13
 FURTHER_FLOORS = (1e-9, 1e-8, 1e-7, 1e-6)
 
 
-def fit_path(problem: Problem, threats: Iterable[Ball], router: Router) -> list[Solution]:
+def fit_path(problem: Problem, threats: Iterable[Ball], router: Router) -> list[LinearFit]:
     """Minimise mean (|y − xᵀcoef − intercept| + max_shift)² + the ridge, for each threat."""
     centred = CentredRows(problem.rows, problem.moments, fit_intercept=problem.fit_intercept)
     if centred.y_spread and not 1 / EXTREME < centred.y_spread < EXTREME:
@@ -70,18 +70,18 @@ def fit_path(problem: Problem, threats: Iterable[Ball], router: Router) -> list[
 
 def _rescaled(
     problem: Problem, threats: Iterable[Ball], router: Router, unit: float
-) -> list[Solution]:
+) -> list[LinearFit]:
     """The model is in proportion to the target, and a power of two scales both exactly."""
     rows, old = problem.rows.derive(lambda b: replace(b, y=b.y / unit)), problem.moments
     moments = replace(old, y_mean=old.y_mean / unit, y_scale=old.y_scale / unit)
     fits = fit_path(replace(problem, rows=rows, moments=moments), threats, router)
-    return [replace(fit, coef=fit.coef * unit, intercept=fit.intercept * unit) for fit in fits]
+    return [fit._replace(coef=fit.coef * unit, intercept=fit.intercept * unit) for fit in fits]
 
 
-def _solution(proof: Proof) -> Solution:
+def _solution(proof: Proof) -> LinearFit:
     coef = proof.weights[None, :-1] + 0.0  # no negative zeros
     intercept, _ = proof.objective.rows.raw_intercept(proof.weights)
-    return Solution(coef, np.array([intercept]), proof.gap, proof.route)
+    return LinearFit(coef, np.array([intercept]), proof.gap, proof.route)
 
 
 def _without_negligible_radii(threat: Ball, spread: Floats, floor: float) -> Ball:

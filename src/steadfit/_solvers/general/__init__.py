@@ -1,0 +1,27 @@
+"""The general engine: any convex loss, kind of term and threat, to a proved gap.
+
+A *direction* is a way in which an attack may push the scores: up, down, or towards a rival class.
+For a direction with weights v, let t = attack·v entry by entry, where the attack is the worst one
+on the kinks that all rows share. A row's highest score is then a sum of `Summand`s, each linear in
+v and t. A *paid* summand belongs to a cell of the row, and counts as far as a `Choice` picks it.
+
+    fit         from a problem to solutions        objective   sums over all rows
+    design      the bases, side by side            passes      what is summed, on one block
+    bases       the intercept, lines and levels    hessian     as a matrix, or by its products
+    curves      curves, on `knots`                 subproblem  a Newton step, with exact `kinks`
+    block       summands, on `operators`           newton      the one Newton loop
+    choice      the cells that an attack picks     proof       the lower bound
+    worst_loss  the worse end of a row's scores    starters/   quicker ways to a classifier
+
+To add a kind of term, write its `Basis` and list it in `Design`. Where its highest score is a
+maximum over candidates, as on a forest of pairs, give each candidate a paid cell, and write a
+`Choice` whose `marginals` are the gradient of the smoothed maximum and whose `response` is their
+derivative. `Design.choose` hands it out. Passes, products and the proof need no more. A `Matrix`
+also needs `Scored._add_ties`, which knows only `TopK`; without it, use `Products`.
+
+To add a threat, change the summands. "2% or any" has free summands for the 2%, and paid ones for
+the step from there to any. "blank" is a summand from the cell's own features to an empty cell's, as
+curves have under "any". For one direction only, `Block` gives the other direction the summands
+of `threat.still()`: a classifier's blocks each hold one class, and a regression's have two rows of
+`tops`. A summand's coefficient of t must never be negative.
+"""

@@ -1,0 +1,216 @@
+"""Proximal Newton steps on the smoothed objective, with less smoothing until the gap is proved."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit import _progress
+from steadfit._solvers.general.hessian import Hessian
+from steadfit._solvers.general.objective import ROWS_PER_FEATURE, Objective, Point
+from steadfit._solvers.general.passes import Smoothing
+from steadfit._solvers.general.proof import Proof
+from steadfit._solvers.general.separation import refuse_separable
+from steadfit._solvers.general.subproblem import LocalModel, Minimum, minimise
+from steadfit._types import Floats
+
+STAGE = "Fitting"
+MOST_STEPS, MOST_TRIALS, MOST_STALLS = 400, 25, 4
+FIRST_DAMPING, PROOF_DAMPING, LEAST_DAMPING = 1e-8, 1e-11, 1e-14
+# Up to this many cells, a smooth fit goes on past `tol` for as long as its steps converge quickly.
+TINY_TABLE = 3000
+
+
+class Start(NamedTuple):
+    weights: Floats
+    attack: Floats  # flat, as multipliers are
+    is_near: bool = False  # whether it may be provable as it is
+
+
+class Continuation:
+    """`band` is the width of the bands of near ties, relative to the rows' spread."""
+
+    def __init__(self, objective: Objective, tol: float, start: Start | None) -> None:
+        design, n_rows = objective.design, objective.n_rows
+        self.objective, self.design, self.tol = objective, design, tol
+        self.proof, self.damping = Proof(objective, tol), FIRST_DAMPING
+        self.barrier = 0.0  # it rises when steps must be cut short
+        self.rate = ROWS_PER_FEATURE * design.width / n_rows
+        self.rate = 1.0 if self.rate > 0.5 else self.rate
+        self.band = float(np.clip(30 * design.width / n_rows, 0.01, 0.3))
+        if design.scales.is_kinked:
+            self.band = 0.3
+        self.is_smoothed = design.two_sided or design.n_cells > 0
+        self.polishes = not self.is_smoothed and n_rows * design.width <= TINY_TABLE
+        start = start or Start(np.zeros(design.shape), np.zeros(design.penalty.size))
+        self.tied, self.is_near = start.attack, start.is_near and not self.polishes
+        guess = 0.3 * math.sqrt(design.scales.loss / design.scales.curvature)
+        smoothing = self._smoothing(design.scales.loss, guess)
+        order = 1 if self.is_near else 2
+        self.best = self.at = objective.at(start.weights, self.tied, smoothing, self.rate, 0, order)
+
+    def run(self) -> tuple[Start, float]:
+        """The best weights, and their proved gap."""
+        if self.is_near and self.design.all_ridged:
+            self.proof.from_point(self.at)
+        stalls, last, done = 0, math.inf, 0.0
+        for _ in range(MOST_STEPS if self.proof.gap(self.best) > self.tol else 0):
+            refuse_separable(self.objective, self.at)
+            at, allowed = self.at, self.tol * self.proof.size(self.at)
+            if at.exact <= allowed:
+                break
+            least = self._minimise(self._model(self._hessian(bands=True)))
+            left = at.slack + least.decrease
+            _progress.report(STAGE, done := max(done, self._share_done(left / allowed)))
+            polishing = self.polishes and 1e-17 * at.value < least.decrease <= last / 4
+            last = least.decrease
+            if left <= allowed and not polishing and self._prove(least):
+                break
+            if at.slack > max(0.5 * allowed, 3 * least.decrease) and self.band > 1e-12:
+                self._sharpen(allowed)
+            elif not self._search(least) and (stalls := stalls + 1) == MOST_STALLS:
+                if left > allowed:
+                    self._prove(least)
+                break
+        else:
+            if self.proof.gap(self.best) > self.tol:
+                self._prove(self._minimise(self._model(self._hessian(bands=True))))
+        refuse_separable(self.objective, self.best, thorough=True)
+        _progress.report(STAGE, 1.0)
+        return Start(self.best.weights, self.best.mixture), self.proof.gap(self.best)
+
+    def _share_done(self, excess: float) -> float:
+        """The share of the wanted digits that are right."""
+        return 0.99 * float(
+            np.clip(1 + math.log(max(excess, 1)) / math.log(min(self.tol, 0.5)), 0, 1)
+        )
+
+    def _smoothing(self, objective: float, reach: float) -> Smoothing:
+        scales = self.design.scales
+        spread = math.sqrt(objective / scales.curvature)  # of the scores' errors
+        rises = self.band * (abs(reach) + self.band * spread)
+        return Smoothing(objective * (self.band if scales.is_kinked else rises / spread), rises)
+
+    def _read(self, weights: Floats, order: int, smoothing: Smoothing | None = None) -> Point:
+        smoothing = smoothing or self.at.query.smoothing
+        found = self.objective.at(weights, self.tied, smoothing, self.rate, self.barrier, order)
+        if order and found.exact < self.best.exact:
+            self.best = found
+        return found
+
+    def _hessian(self, *, bands: bool, damping: float = math.inf) -> Hessian:
+        curvature = self.at.curvature or self.objective.curvature(self.at)
+        self.at = replace(self.at, curvature=curvature)
+        return curvature(bands and self.is_smoothed, min(self.damping, damping))
+
+    def _model(self, hessian: Hessian) -> LocalModel:
+        return LocalModel(self.at.weights, self.at.gradient, hessian, self.at.costs)
+
+    def _minimise(self, model: LocalModel) -> Minimum:
+        costs, design = np.where(model.costs > 0, model.costs, 1.0), self.design
+        negligible = (1e-18 if self.polishes else 1e-2 * self.tol) * self.proof.size(self.at)
+        least = minimise(model, design.penalty, design.metric, self.tied * costs, negligible)
+        self.tied = least.multipliers / costs
+        return least
+
+    def _search(self, least: Minimum) -> bool:
+        """Move towards the model's minimum, to where the objective is fairly level."""
+        start = self.at
+        step, noise = least.target - start.weights, 1e-14 * start.value
+        low, high, falling, rising = 0.0, 1.0, least.slope, math.inf
+        length, kept = 1.0, None
+        for trial in range(MOST_TRIALS if least.slope < 0 else 1):
+            weights = start.weights + length * step if trial else least.target
+            found = self._read(weights, 1 if trial else 2)
+            fall, slope = start.value - found.value, self.objective.slope(found, step)
+            if not trial and fall >= -0.2 * least.slope - noise:
+                self.at = found
+                self.barrier = self.barrier / 3 if self.barrier > 0.01 else 0.0
+                return fall > noise or least.decrease > 1e-24 * start.value
+            if fall > 0 and (kept is None or found.value < kept.value):
+                kept = found
+                if abs(slope) <= -0.3 * least.slope:
+                    break
+            if slope < 0 and fall >= 0:
+                low, falling = length, slope
+            else:
+                high, rising = length, slope if slope > 0 else math.inf
+            if high - low <= 0.02 * high:
+                break
+            secant = falling / (falling - rising)
+            length = low + (high - low) * float(np.clip(secant, 0.2 if low else 0.1, 0.8))
+        if length < 0.3 or kept is None:
+            self.rate = min(1.0, 3 * self.rate)
+            if self.rate == 1 and self.is_smoothed:
+                self.barrier = min(max(self.barrier, 0.1) / max(length, 0.01) ** 0.5, 1e3)
+        self._stay(kept or start)
+        return kept is not None
+
+    def _stay(self, point: Point) -> None:
+        """At a point whose Hessian is yet to be taken."""
+        query = replace(point.query, rate=self.rate, barrier=self.barrier)
+        self.at = replace(point, query=query, curvature=None)
+
+    def _sharpen(self, allowed: float) -> None:
+        """Narrow the bands, and follow the optimum's tangent, on which rows stay in their bands."""
+        hessian = self._hessian(bands=True)
+        at, old = self.at, np.array(self.at.query.smoothing)
+        factor = float(np.clip(math.sqrt(0.1 * allowed / at.slack), 0.1, 0.5))
+        new = factor * np.array(self._smoothing(self.proof.size(at), at.reach))
+        new = np.clip(new, 0.02 * old, 0.5 * old)
+        nudge = 1e-3
+        near = self._read(at.weights, 1, Smoothing(*(old + nudge * (new - old))))
+        gradient = at.gradient + (near.gradient - at.gradient) / nudge
+        costs = at.costs + (near.costs - at.costs) / nudge
+        gradient += self.design.penalty.backward(np.minimum(costs, 0) * at.mixture)
+        least = self._minimise(LocalModel(at.weights, gradient, hessian, np.maximum(costs, 0)))
+        self.barrier = self.barrier and max(self.barrier, 1.0)
+        for length in (1.0, 0.7, 0.3):
+            weights = (1 - length) * at.weights + length * least.target
+            found = self._read(weights, 2, Smoothing(*old + length * (new - old)))
+            if found.value <= at.value:
+                self.band *= 1 + length * (factor - 1)
+                self.at = found
+                return
+        self.band *= 0.5
+        self.at = self._read(at.weights, 2, Smoothing(*old / 2))
+
+    def _prove(self, newton: Minimum) -> bool:
+        """Raise the lower bound. If that is enough, take the last step, which has exact zeros."""
+        proof, allowed = self.proof, self.tol * self.proof.size(self.at)
+        if not self.design.scales.is_kinked:
+            hessian = self._hessian(bands=False, damping=PROOF_DAMPING)
+            least = proof.minimise(self._model(hessian), newton.multipliers, self.at)
+            # The dual step falls on the sampled rows alone, which makes it dearer.
+            cost = self.at.slack + least.decrease / self.at.query.rate
+            if cost <= allowed or self.at.slack + newton.decrease > allowed:
+                proof.from_step(self.at, hessian, least, remix=False)
+        # On many rows, some would leave their band at any step. On few, the bands are needed.
+        needs_bands = self.design.scales.is_kinked or (self.rate == 1 and not self.barrier)
+        if proof.gap(self.best) > self.tol and self.is_smoothed and needs_bands:
+            if self.at.query.barrier:
+                self.barrier = 0.0
+                self._stay(self.at)
+            hessian = self._hessian(bands=True, damping=PROOF_DAMPING)
+            least = proof.minimise(self._model(hessian), newton.multipliers, self.at)
+            proof.from_step(self.at, hessian, least, remix=True)
+        if proof.gap(self.best) > self.tol:
+            self.damping = max(self.damping / 30, LEAST_DAMPING)
+            if newton.decrease < 1e-4 * allowed:
+                self.rate = 1.0
+            return False
+        self._finish(newton.target)
+        return True
+
+    def _finish(self, weights: Floats) -> None:
+        """Smoothing leaves small weights where there should be none."""
+        design, candidates = self.design, [weights]
+        sways = np.abs(weights).max(axis=0) * np.sqrt(design.metric / self.proof.size(self.at))
+        small = design.penalty.kinked & (sways > 0) & (sways < math.sqrt(self.tol))
+        if self.is_smoothed and small.any():
+            candidates.insert(0, weights * ~small)
+        for candidate in candidates:
+            if self.proof.gap(last := self._read(candidate, 0)) <= self.tol:
+                self.best = last
+                return

@@ -1,1 +1,0 @@
-"""Adversarial logistic regression, for two classes or more."""
