@@ -269,9 +269,7 @@ def _clips(encoding: Encoding, limits: Floats) -> bool:
     return bool((np.minimum(limits[0], 0) > (lowest or -np.inf)).any())
 
 
-def _usable(
-    piece: Piece, codes: CodesByColumn
-) -> tuple[Frame | Matrix, Target, Floats, Integers, Mask]:
+def _usable(piece: Piece, codes: CodesByColumn) -> tuple[Frame | Matrix, Target, Floats, Mask]:
     """The rows that have a target and a weight, and which of the piece's those are."""
     inputs = as_inputs(piece.X)
     target = Target.of(piece.y, inputs.shape[0])
