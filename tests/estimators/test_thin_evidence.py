@@ -180,14 +180,14 @@ def test_a_small_table_too_may_jump_at_its_point_mass():
     np.testing.assert_allclose(model.predict([[0], [1.5], [8]]), [0, 3, 3], atol=0.7)
 
 
-@pytest.mark.parametrize(("radius", "least"), [("auto", 0.7), (0, 0.8)])
-def test_a_point_mass_may_differ_from_its_neighbours(radius, least):
+@pytest.mark.parametrize("radius", ["auto", 0])
+def test_a_point_mass_may_differ_from_its_neighbours(radius):
     rng = np.random.default_rng(0)
     x = np.where(rng.random(4000) < 0.9, 0, rng.uniform(0, 10, 4000))
     truth = np.where(x > 0, (x - 5) ** 2 / 5, 0)
     model = RobustRegressor(radius=radius, curves=True)
     model.fit(x[:, None], truth + rng.normal(0, 0.5, 4000))
-    assert model.score(x[x > 0, None], truth[x > 0]) > least
+    assert model.score(x[x > 0, None], truth[x > 0]) > 0.8
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -273,10 +273,21 @@ def test_small_counts_and_a_table_of_counts_are_repeated_rows():
     ],
     ids=repr,
 )
-def test_constant_but_for_rounding_is_constant(model):
+@pytest.mark.parametrize(
+    "values",
+    [[0.3, 0.1 + 0.2, 0.7 - 0.4], np.float32([0.29999998, 0.3, 0.30000004]), [0.3, 0.30000001]],
+)
+def test_constant_but_for_rounding_is_constant(model, values):
     X, y, rng = noisy()
-    X = np.column_stack([X.b, rng.choice([0.3, 0.1 + 0.2, 0.7 - 0.4], len(y))])
+    X = np.column_stack([X.b.astype(np.float32), rng.choice(values, len(y))])
     assert np.ravel(model.fit(X, (y > 0) * 1).coef_)[-1] == 0
+
+
+@pytest.mark.parametrize("steps", [np.arange(100) % 2, np.linspace(0, 1e-3, 100)])
+def test_small_steps_on_a_large_offset_are_no_rounding(steps):
+    y = 2 * steps + np.random.default_rng(0).normal(0, 0.1 * steps.std(), 100)
+    model = RobustRegressor(radius=0).fit(2459000.5 + steps[:, None], y)
+    assert model.coef_ == pytest.approx(2, rel=0.02)
 
 
 def test_a_heavy_row_of_a_survey_is_still_one_row():

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from steadfit._design.linalg import weighted_sum
+from steadfit._design.rounding import SINGLE_ROUNDING, rounded_constants
 from steadfit._rows import Batch, Dataset
 from steadfit._types import Floats, Integers, Matrix
 
@@ -44,6 +45,8 @@ def column_moments(rows: Dataset[Batch], read: Callable[[Batch], Batch] = lambda
     weight, mean, variance, n_stored = rows.reduce(lambda batch: _measure(read(batch)), _merge)
     scale = np.sqrt(variance)
     scale[:-1][scale[:-1] <= ROUNDING * np.abs(mean[:-1])] = 0.0
+    narrow = (scale > 0) & (scale <= SINGLE_ROUNDING * np.abs(mean))
+    scale[rounded_constants(rows, np.flatnonzero(narrow[:-1]), read)] = 0.0
     return Moments(weight, mean[:-1], scale[:-1], float(mean[-1]), float(scale[-1]), n_stored)
 
 

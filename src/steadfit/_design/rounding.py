@@ -1,5 +1,7 @@
 """Columns that are constant but for the rounding of single precision."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from steadfit._design.linalg import dense_columns
@@ -12,12 +14,15 @@ SINGLE_ROUNDING = 2.0**-21
 MOST_VALUES, LEAST_STEP = 5, 1e-2
 
 
-def rounded_constants(rows: Dataset[Batch], columns: Integers) -> Integers:
+def rounded_constants(
+    rows: Dataset[Batch], columns: Integers, read: Callable[[Batch], Batch] = lambda b: b
+) -> Integers:
     """Those of `columns` that hold only 0.3 and 0.30000001, say, in whatever type they came."""
     if not len(columns):
         return columns
 
     def measure(batch: Batch) -> list[Floats]:
+        batch = read(batch)
         cells = dense_columns(batch.X, columns)[batch.weight > 0].astype(np.float64)
         return [np.unique(each[~np.isnan(each)])[: MOST_VALUES + 1] for each in cells.T]
 

@@ -16,6 +16,7 @@ from steadfit._data.schema import stated_radii
 from steadfit._estimators.base import LinearEstimator
 from steadfit._fitting.cross_validation import cross_validated
 from steadfit._fitting.derived import check_training
+from steadfit._fitting.masses import radius_factors
 from steadfit._fitting.parameters import check_flag
 from steadfit._fitting.public_facts import read_schema
 from steadfit._fitting.threats import is_chosen, resolve_threat
@@ -77,9 +78,9 @@ class DefendedEstimator(LinearEstimator):
         everywhere = exact.ball(encoding.places).with_radius(np.ones(encoding.width))
         ball = (auto_threat if radius == "auto" else noise_threat)(straight, everywhere)
         if radius == "auto" and training.curved:  # lines may see nothing in a U shape
-            ball = ball.with_radius(
-                np.minimum(ball.radius, noise_threat(straight, everywhere).radius)
-            )
+            most = np.minimum(ball.radius, noise_threat(straight, everywhere).radius)
+            factors = radius_factors(training.rows, training.curved)
+            ball = ball.with_radius(most * factors[encoding.places])
         threat = Threat.of_ball(ball, encoding.places, encoding.continuous)
         threat = replace(threat, at_most=exact.at_most)
         threat, training = self._trained_on(training, threat), self._weighted(training)
