@@ -83,9 +83,9 @@ class Sums:
         repeats = max(float(ours @ ours) / self.n_rows - 1, 0)
         if repeats > MOST_REPEATS:
             return False
-        pairs, freedom = ours @ theirs, max(len(ours) - 1, 1)
+        pairs, freedom = float(ours @ theirs), max(len(ours) - 1, 1)
         # A few small whole numbers may be in exact proportion by chance.
-        unexplained = max((ours @ ours) * (theirs @ theirs) - pairs**2, self.n_rows)
+        unexplained = max(float((ours @ ours) * (theirs @ theirs)) - pairs**2, self.n_rows)
         margin = stdtrit(freedom, 1 - CHANCE) * np.sqrt(unexplained / freedom)
         return bool(pairs > (LEAST_OVERLAP + repeats) * other.n_rows + margin)
 
