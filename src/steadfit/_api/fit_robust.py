@@ -14,6 +14,7 @@ from steadfit._api.roles import Roles, find_column
 from steadfit._api.scoring import Comparison, compare
 from steadfit._api.tables import find_target, kinds_of, placed
 from steadfit._data.schema import Schema, stated_codes, stated_years
+from steadfit._estimators.internal import fit_rows, read_rows
 from steadfit._fitting.training import Training
 from steadfit._io import Request, TableStream, open_table
 from steadfit._names import locate
@@ -46,9 +47,11 @@ def fit_robust(options: FitOptions, keep: Keep) -> Comparison:
     estimator = options.estimator(_kind(task, options.method or "robust"), radius="auto")
     estimator.schema = schema and _amended(schema, options)
     with placed(batches, roles, options.scheduler) as pieces:
-        training = replace(_with_whole_classes(estimator._read(pieces)), exposure=roles.exposure)
+        training = replace(
+            _with_whole_classes(read_rows(estimator, pieces)), exposure=roles.exposure
+        )
         training = _remembering(training, request)
-        keep(estimator._fit(training))
+        keep(fit_rows(estimator, training))
         return compare(estimator, training, _holdout(options, training), options.seed or 0)
 
 
