@@ -12,8 +12,8 @@ from benchmarks.speed.levels import frame
 from benchmarks.timing import race
 from steadfit import RobustClassifier, RobustRegressor, TwoStageRegressor, radius_path
 from steadfit._solvers import routes
-from steadfit._solvers.gaussian import path
 from steadfit._solvers.general import starters
+from steadfit._solvers.population_risk import path
 from steadfit._solvers.solution import Route
 from steadfit._solvers.squared import approach, rounds, subsolvers
 from tests.tasks import in_classes, timing_problem, word_counts, zero_radius

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from steadfit._rows.threads import serial_blas
-from steadfit._solvers.gaussian.conditioning import distortion
-from steadfit._solvers.gaussian.covariance import Covariance, finite_array
-from steadfit._solvers.gaussian.flow import Flow, invertible_matrix
-from steadfit._solvers.gaussian.path import follow_path
-from steadfit._solvers.gaussian.reduction import minimise
-from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
+from steadfit._solvers.population_risk.conditioning import distortion
+from steadfit._solvers.population_risk.covariance import Covariance, finite_array
+from steadfit._solvers.population_risk.flow import Flow, invertible_matrix
+from steadfit._solvers.population_risk.path import follow_path
+from steadfit._solvers.population_risk.reduction import minimise
+from steadfit._solvers.population_risk.risk import COUPLINGS, Risk
 from steadfit._threat.arguments import plain_ball
 from steadfit._types import Floats
 from steadfit.exceptions import InputError

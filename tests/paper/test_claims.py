@@ -6,12 +6,12 @@ from scipy.linalg import sqrtm
 from scipy.optimize import minimize_scalar
 
 from steadfit import TwoStageRegressor, theory
-from steadfit._solvers.gaussian.covariance import Covariance
-from steadfit._solvers.gaussian.early_stopping import stop_early
-from steadfit._solvers.gaussian.primal_dual import primal_dual
-from steadfit._solvers.gaussian.reduction import minimise
-from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
-from steadfit._solvers.gaussian.thresholding import levels, soft_threshold
+from steadfit._solvers.population_risk.covariance import Covariance
+from steadfit._solvers.population_risk.early_stopping import stop_early
+from steadfit._solvers.population_risk.primal_dual import primal_dual
+from steadfit._solvers.population_risk.reduction import minimise
+from steadfit._solvers.population_risk.risk import COUPLINGS, Risk
+from steadfit._solvers.population_risk.thresholding import levels, soft_threshold
 from steadfit._threat.arguments import plain_ball
 
 from .problems import (

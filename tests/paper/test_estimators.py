@@ -24,7 +24,7 @@ from steadfit import (
     save,
     theory,
 )
-from steadfit._solvers.gaussian import primal_dual
+from steadfit._solvers.population_risk import primal_dual
 
 from .problems import NORMS, Problem, cvxpy_weights, draw_rows, norm_argument, positive_definite
 

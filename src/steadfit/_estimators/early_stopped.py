@@ -8,11 +8,11 @@ from steadfit._fitting.parameters import check_choice, check_number
 from steadfit._fitting.training import Training
 from steadfit._model.model import Model
 from steadfit._rows.threads import serial_blas
-from steadfit._solvers.gaussian.early_stopping import PRECONDITIONERS, stop_early
-from steadfit._solvers.gaussian.first_stage import least_squares, noise_variance
-from steadfit._solvers.gaussian.flow import invertible_matrix
-from steadfit._solvers.gaussian.risk import Risk
-from steadfit._solvers.gaussian.sample import Sample
+from steadfit._solvers.population_risk.early_stopping import PRECONDITIONERS, stop_early
+from steadfit._solvers.population_risk.first_stage import least_squares, noise_variance
+from steadfit._solvers.population_risk.flow import invertible_matrix
+from steadfit._solvers.population_risk.risk import Risk
+from steadfit._solvers.population_risk.sample import Sample
 from steadfit._threat import Threat
 from steadfit._types import Floats
 

@@ -10,15 +10,15 @@ from steadfit._fitting.training import Training
 from steadfit._model.model import Model
 from steadfit._notes import note
 from steadfit._rows.threads import serial_blas
-from steadfit._solvers.gaussian.covariance import Covariance
-from steadfit._solvers.gaussian.covariance_estimates import COVARIANCES
-from steadfit._solvers.gaussian.first_stage import FIRST_STAGES, first_stage, noise_variance
-from steadfit._solvers.gaussian.path import follow_path
-from steadfit._solvers.gaussian.primal_dual import primal_dual
-from steadfit._solvers.gaussian.reduction import minimise
-from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
-from steadfit._solvers.gaussian.sample import Sample
-from steadfit._solvers.gaussian.thresholding import threshold
+from steadfit._solvers.population_risk.covariance import Covariance
+from steadfit._solvers.population_risk.covariance_estimates import COVARIANCES
+from steadfit._solvers.population_risk.first_stage import FIRST_STAGES, first_stage, noise_variance
+from steadfit._solvers.population_risk.path import follow_path
+from steadfit._solvers.population_risk.primal_dual import primal_dual
+from steadfit._solvers.population_risk.reduction import minimise
+from steadfit._solvers.population_risk.risk import COUPLINGS, Risk
+from steadfit._solvers.population_risk.sample import Sample
+from steadfit._solvers.population_risk.thresholding import threshold
 from steadfit._threat import Ball, Threat
 from steadfit._types import Floats
 from steadfit.exceptions import InputError

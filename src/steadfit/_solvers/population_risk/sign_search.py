@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from steadfit._design.linalg import Cholesky
-from steadfit._solvers.gaussian.risk import Risk
+from steadfit._solvers.population_risk.risk import Risk
 from steadfit._types import Floats
 
 MAX_GUESSES = 20

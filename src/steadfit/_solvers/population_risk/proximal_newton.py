@@ -8,9 +8,9 @@ anchor then moves to the solution and ε falls, until the term no longer acts.
 import numpy as np
 from scipy.optimize import brentq
 
-from steadfit._solvers.gaussian.covariance import solve_beside_identity
-from steadfit._solvers.gaussian.penalties import Penalty
-from steadfit._solvers.gaussian.risk import Risk
+from steadfit._solvers.population_risk.covariance import solve_beside_identity
+from steadfit._solvers.population_risk.penalties import Penalty
+from steadfit._solvers.population_risk.risk import Risk
 from steadfit._types import Floats
 
 TOLERANCE = 1e-7

@@ -8,8 +8,8 @@ import numpy as np
 
 from steadfit._design.moments import column_moments
 from steadfit._rows import Batch, Dataset
-from steadfit._solvers.gaussian.risk import Risk
-from steadfit._solvers.gaussian.sample import Sample
+from steadfit._solvers.population_risk.risk import Risk
+from steadfit._solvers.population_risk.sample import Sample
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from steadfit._solvers.gaussian.flow import Flow
-from steadfit._solvers.gaussian.path import follow_path
-from steadfit._solvers.gaussian.reduction import Reduction, minimise
-from steadfit._solvers.gaussian.risk import Risk
+from steadfit._solvers.population_risk.flow import Flow
+from steadfit._solvers.population_risk.path import follow_path
+from steadfit._solvers.population_risk.reduction import Reduction, minimise
+from steadfit._solvers.population_risk.risk import Risk
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 

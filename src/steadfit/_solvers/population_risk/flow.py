@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._solvers.gaussian.covariance import Covariance, square_matrix
+from steadfit._solvers.population_risk.covariance import Covariance, square_matrix
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 

@@ -10,7 +10,7 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from steadfit._solvers.gaussian.risk import Risk
+from steadfit._solvers.population_risk.risk import Risk
 from steadfit._types import Floats
 
 TOLERANCE = 1e-6

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from steadfit._design.centred import CentredBlock
-from steadfit._solvers.gaussian.covariance import Covariance
-from steadfit._solvers.gaussian.first_stage import is_tall
-from steadfit._solvers.gaussian.sample import Sample
+from steadfit._solvers.population_risk.covariance import Covariance
+from steadfit._solvers.population_risk.first_stage import is_tall
+from steadfit._solvers.population_risk.sample import Sample
 
 
 def empirical(sample: Sample) -> Covariance:

@@ -9,7 +9,7 @@ from steadfit._design.centred import CentredBlock, CentredRows, check_dense_size
 from steadfit._design.linalg import pivoted_root, reciprocal
 from steadfit._design.moments import Moments
 from steadfit._rows import Batch, Dataset
-from steadfit._solvers.gaussian.covariance import NULL_VARIANCE, Covariance
+from steadfit._solvers.population_risk.covariance import NULL_VARIANCE, Covariance
 from steadfit._types import Floats
 
 # A residual below this share of the target's variance is rounding.

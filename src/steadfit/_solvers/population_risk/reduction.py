@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadfit._solvers.gaussian.covariance import NULL_VARIANCE, Covariance
-from steadfit._solvers.gaussian.risk import Risk
+from steadfit._solvers.population_risk.covariance import NULL_VARIANCE, Covariance
+from steadfit._solvers.population_risk.risk import Risk
 from steadfit._threat import Ball
 from steadfit._types import Floats, Mask
 from steadfit.exceptions import InputError

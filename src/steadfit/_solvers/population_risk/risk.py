@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from steadfit._solvers.gaussian.covariance import Covariance
+from steadfit._solvers.population_risk.covariance import Covariance
 from steadfit._threat import Ball
 from steadfit._types import Floats
 

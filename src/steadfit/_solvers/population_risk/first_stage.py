@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from steadfit._solvers.gaussian.path import follow_path
-from steadfit._solvers.gaussian.reduction import minimise
-from steadfit._solvers.gaussian.risk import COUPLINGS, Risk
-from steadfit._solvers.gaussian.sample import PERFECT_FIT, Sample
+from steadfit._solvers.population_risk.path import follow_path
+from steadfit._solvers.population_risk.reduction import minimise
+from steadfit._solvers.population_risk.risk import COUPLINGS, Risk
+from steadfit._solvers.population_risk.sample import PERFECT_FIT, Sample
 from steadfit._threat import Ball, LinfNorm
 from steadfit._types import Floats
 from steadfit.exceptions import InputError

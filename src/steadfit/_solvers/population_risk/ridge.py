@@ -3,9 +3,9 @@
 import numpy as np
 
 from steadfit._design.linalg import Cholesky
-from steadfit._solvers.gaussian.covariance import NULL_VARIANCE, solve_beside_identity
-from steadfit._solvers.gaussian.penalties import Penalty
-from steadfit._solvers.gaussian.risk import Risk
+from steadfit._solvers.population_risk.covariance import NULL_VARIANCE, solve_beside_identity
+from steadfit._solvers.population_risk.penalties import Penalty
+from steadfit._solvers.population_risk.risk import Risk
 from steadfit._types import Floats
 
 

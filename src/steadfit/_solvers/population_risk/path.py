@@ -11,11 +11,11 @@ from functools import cache, partial
 import numpy as np
 from scipy.optimize import brentq
 
-from steadfit._solvers.gaussian.penalties import Penalty
-from steadfit._solvers.gaussian.proximal_newton import ProximalPoint
-from steadfit._solvers.gaussian.ridge import ridge
-from steadfit._solvers.gaussian.risk import Risk
-from steadfit._solvers.gaussian.sign_search import sign_search
+from steadfit._solvers.population_risk.penalties import Penalty
+from steadfit._solvers.population_risk.proximal_newton import ProximalPoint
+from steadfit._solvers.population_risk.ridge import ridge
+from steadfit._solvers.population_risk.risk import Risk
+from steadfit._solvers.population_risk.sign_search import sign_search
 from steadfit._types import Floats
 
 STRIDE = 1.5
