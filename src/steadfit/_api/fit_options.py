@@ -11,6 +11,7 @@ from steadfit.exceptions import InputError
 
 # Called as soon as the model exists, so that no later failure loses it.
 Keep = Callable[[Any], None]
+FLAGS = {"pos_label": "positive", "monotonic_cst": "increasing or --decreasing"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,6 @@ class FitOptions:
 
     def estimator(self, kind: Any, **defaults: Any) -> Any:
         if strays := [name for name in self.parameters if name not in signature(kind).parameters]:
-            flag = strays[0].replace("pos_label", "positive").replace("_", "-")
+            flag = FLAGS.get(strays[0], strays[0].replace("_", "-"))
             raise InputError(f"--{flag} is not an option of a {kind.__name__}. Leave it out.")
         return kind(**{**defaults, **self.parameters})

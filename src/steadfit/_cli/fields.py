@@ -6,6 +6,7 @@ from typing import Any
 from steadfit._api.scoring import Comparison
 from steadfit._model.model import Model
 from steadfit._report.inference import effects
+from steadfit._report.wording import for_positive
 from steadfit._types import Floats
 
 
@@ -62,6 +63,9 @@ def _model_fields(model: Model) -> dict[str, Any]:
         "at_most": threat.at_most,
         **model.task.described(),
     }
+    if model.directions:
+        held = for_positive(model).directions.items()
+        fields["monotonic_cst"] = {model.inputs[at].name: direction for at, direction in held}
     if model.input_range is not None:
         fields["input_range"] = dict(zip(names, model.input_range.T.tolist(), strict=True))
     if model.curves:

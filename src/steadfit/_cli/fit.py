@@ -42,6 +42,18 @@ TABLES = (".csv", ".tsv", ".xls", ".xlsb", ".xlsm", ".ods")
 @threat_options
 @click.option("--curves", is_flag=True, help="Let every numeric column bend.")
 @click.option("--curve", multiple=True, metavar="COL", help="Let this column bend (repeat it).")
+@click.option(
+    "--increasing",
+    multiple=True,
+    metavar="COL",
+    help="The prediction never falls as COL rises (repeat it).",
+)
+@click.option(
+    "--decreasing",
+    multiple=True,
+    metavar="COL",
+    help="The prediction never rises as COL rises (repeat it).",
+)
 @worded_option(
     "--family", "F", "gaussian, poisson (counts), gamma (costs), or a Tweedie power such as 1.5."
 )
@@ -91,6 +103,10 @@ def fit(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
     if (named := given.pop("curve")) and given["curves"]:
         raise InputError("Give --curves for all numeric columns, or --curve for some, not both.")
     given["curves"] = list(named) or given["curves"] or None
+    rising, falling = given.pop("increasing"), given.pop("decreasing")
+    if both := [name for name in rising if name in falling]:
+        raise InputError(f"{both[0]!r} is both --increasing and --decreasing. Keep one.")
+    given["monotonic_cst"] = dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1) or None
     given |= given.pop("stated") | given.pop("decision")
     run = _robust if given["epsilon"] is None else _private
     run(fit_options(given, output, report), output, report, as_json)

@@ -12,6 +12,7 @@ from steadfit._report.shapes import extent, sketch, spelt
 from steadfit._report.statement import statement_lines
 from steadfit._report.wording import (
     amount,
+    describe_directions,
     describe_threat,
     for_positive,
     kind_of,
@@ -112,6 +113,8 @@ def _show_terms(model: Model) -> None:
         say(f"The {terms} give {meaning(model)}.")
     if decision:
         say(decision)
+    if model.directions:
+        say(f"Monotone: {describe_directions(model)}")
 
 
 def _sketch(model: Model, curve: Curve) -> list[list[str]]:

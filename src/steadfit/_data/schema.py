@@ -30,6 +30,7 @@ KEYS = [
     "max",
     "categories",
     "radius",
+    "monotonic",
     "missing",
     "missing_codes",
     "reference",
@@ -37,6 +38,7 @@ KEYS = [
     "units",
 ]
 BLANK = "?"
+DIRECTIONS = {"increasing": 1, "decreasing": -1}
 # Sums of squares of numbers up to this size are still finite.
 LARGEST_BOUND = 1e100
 
@@ -56,6 +58,7 @@ class ColumnFacts(msgspec.Struct, frozen=True, omit_defaults=True):
     label: str | None = None
     units: str | None = None
     missing_codes: Codes | None = None
+    monotonic: str | None = None  # one of DIRECTIONS
 
     @property
     def has_kind(self) -> bool:
@@ -190,6 +193,8 @@ def _parse_column(entry: Any) -> ColumnFacts:
     words = {key: entry.pop(key) for key in ("label", "units") if key in entry}
     if not all(isinstance(text, str) for text in words.values()):
         raise InputError("label and units must be text, in quotes")
+    if "monotonic" in entry:
+        words["monotonic"] = _parse_direction(entry.pop("monotonic"), "categories" in entry)
     if isinstance(entry.get("radius"), str):
         words["radius"] = _parse_words(entry.pop("radius"), "categories" in entry)
     parse = _parse_categories if "categories" in entry else _parse_range
@@ -205,6 +210,17 @@ def _parse_words(radius: str, of_categories: bool) -> str:
     if of_categories and not tolerance.is_any:
         raise InputError('the radius of a column with categories can only be "any"')
     return radius
+
+
+def _parse_direction(direction: Any, of_categories: bool) -> str:
+    if of_categories:
+        raise InputError(
+            "categories have no order, so they cannot be monotonic; remove that, or give a flag "
+            "or a grade min and max instead"
+        )
+    if not isinstance(direction, str) or direction not in DIRECTIONS:
+        raise InputError(f'monotonic is {direction!r}; write "increasing" or "decreasing"')
+    return direction
 
 
 def _parse_categories(entry: dict[str, Any]) -> dict[str, Any]:

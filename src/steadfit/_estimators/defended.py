@@ -17,12 +17,14 @@ from steadfit._estimators.base import LinearEstimator
 from steadfit._fitting.cross_validation import cross_validated
 from steadfit._fitting.derived import check_training
 from steadfit._fitting.masses import radius_factors
+from steadfit._fitting.directions import resolve_directions
 from steadfit._fitting.parameters import check_flag
 from steadfit._fitting.public_facts import read_schema
 from steadfit._fitting.threats import is_chosen, resolve_threat
 from steadfit._fitting.training import Training
 from steadfit._losses import family_loss
 from steadfit._model.model import Model
+from steadfit._model.task import task_of
 from steadfit._solvers.auto import auto_threat
 from steadfit._solvers.noise_radius import noise_threat
 from steadfit._threat import Threat
@@ -38,6 +40,8 @@ class DefendedEstimator(LinearEstimator):
     bounds: Any = None
     schema: Any = None
     curves: Any = False
+    monotonic_cst: Any = None
+    pos_label: Any = None
     family: str | float = "gaussian"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -48,7 +52,15 @@ class DefendedEstimator(LinearEstimator):
         """The rows to fit. Several fits can share them."""
         self._check_parameters()
         loss = None if is_classifier(self) else family_loss(self.family)
-        return Training.of(pieces, loss, read_schema(self.schema), self.bounds, self.curves)
+        training = Training.of(pieces, loss, read_schema(self.schema), self.bounds, self.curves)
+        about = training.schema, training.encoding, task_of(training.classes), self.pos_label
+        directions = resolve_directions(self.monotonic_cst, *about)
+        if directions.any() and "monotonic_cst" not in vars(self):
+            raise InputError(
+                f"A {type(self).__name__} cannot keep the schema's directions. "
+                "Use a RobustRegressor (--method robust)."
+            )
+        return replace(training, directions=directions)
 
     def _check_parameters(self) -> None:
         check_flag("fit_intercept", self.fit_intercept)

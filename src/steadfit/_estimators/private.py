@@ -10,6 +10,7 @@ from steadfit._data.schema import ColumnFacts, Schema, stated_radii
 from steadfit._estimators.base import LinearClassifier, LinearRegressor
 from steadfit._estimators.private_base import PrivateEstimator, Spending
 from steadfit._fitting.columns import curved_columns
+from steadfit._fitting.directions import resolve_directions
 from steadfit._fitting.parameters import check_number
 from steadfit._fitting.public_facts import (
     NOT_FROM_THE_DATA,
@@ -35,6 +36,7 @@ class PrivatePredictor(PrivateEstimator):
     holdout: float
     at_most: int | None = None
     curves: Any = False
+    monotonic_cst: Any = None
     threshold: Any = 0.5
     pos_label: Any = None
 
@@ -77,7 +79,9 @@ class PrivatePredictor(PrivateEstimator):
         solver.check(self._largest_delta, threat=threat, n_columns=width, curved=curved)
         decide = partial(facts.outcomes.task.deciding, self.threshold, self.pos_label)
         decide(lambda position: 0.5)
-        fit = PrivatePlan(facts, solver, threat, float(self.l1), curved, decide).spend
+        about = facts.schema, facts.encoding, facts.outcomes.task, self.pos_label, facts.names
+        directions = resolve_directions(self.monotonic_cst, *about)
+        fit = PrivatePlan(facts, solver, threat, float(self.l1), curved, directions, decide).spend
         return partial(with_holdout, fit, facts.domain, self.holdout) if self.holdout else fit
 
     def _threat(self, facts: PublicFacts) -> Threat:
@@ -113,6 +117,7 @@ class PrivateRegressor(PrivatePredictor, LinearRegressor):
     radius, norm, at_most : a threat to be robust to as well, as in `RobustRegressor`. It costs no
         privacy. Training uses fixed radii that stand in for words; certificates use the words.
     curves : True, or a list of columns, to let numeric columns bend as far as the budget allows.
+    monotonic_cst : each column's direction, as in `RobustRegressor`. It costs no privacy.
     l1 : the weight of a penalty on the sum of the coefficients' sizes.
     holdout : the share of the units to leave out of the fit and score it on, for no more epsilon.
     ledger : a `Ledger` or its path. The fit is debited there before it draws any noise.
@@ -140,6 +145,7 @@ class PrivateRegressor(PrivatePredictor, LinearRegressor):
         norm: Any = "linf",
         at_most: int | None = None,
         curves: Any = False,
+        monotonic_cst: Any = None,
         l1: float = 0.0,
         holdout: float = 0.0,
         ledger: Any = None,
@@ -155,6 +161,7 @@ class PrivateRegressor(PrivatePredictor, LinearRegressor):
         self.norm = norm
         self.at_most = at_most
         self.curves = curves
+        self.monotonic_cst = monotonic_cst
         self.l1 = l1
         self.holdout = holdout
         self.ledger = ledger
@@ -189,6 +196,7 @@ class PrivateClassifier(PrivatePredictor, LinearClassifier):
         norm: Any = "linf",
         at_most: int | None = None,
         curves: Any = False,
+        monotonic_cst: Any = None,
         l1: float = 0.0,
         holdout: float = 0.0,
         ledger: Any = None,
@@ -206,6 +214,7 @@ class PrivateClassifier(PrivatePredictor, LinearClassifier):
         self.norm = norm
         self.at_most = at_most
         self.curves = curves
+        self.monotonic_cst = monotonic_cst
         self.l1 = l1
         self.holdout = holdout
         self.ledger = ledger

@@ -36,6 +36,8 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
     schema : a `Schema` or its path, for the columns' limits, categories and radii.
     curves : True to let each numeric column bend, or a list of those that may. An empty cell in
         such a column has a weight of its own.
+    monotonic_cst : 1 where the prediction may only rise with a column, -1 where it may only fall,
+        and 0 where it is free. A dict by column name, or one entry for each column.
     family : "gaussian", "poisson", "gamma", or a Tweedie power between 1 and 2. For all but the
         first, the mean is exposure · exp(score), and each rate weighs as its exposure.
     alpha : the weight of the ridge penalty, or "auto" to pick it from the rows. By default it is 0.
@@ -63,6 +65,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         bounds: Any = None,
         schema: Any = None,
         curves: Any = False,
+        monotonic_cst: Any = None,
         family: str | float = "gaussian",
         alpha: float | str | None = None,
         fit_intercept: bool = True,
@@ -74,6 +77,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         self.bounds = bounds
         self.schema = schema
         self.curves = curves
+        self.monotonic_cst = monotonic_cst
         self.family = family
         self.alpha = alpha
         self.fit_intercept = fit_intercept

@@ -24,6 +24,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
     Parameters
     ----------
     radius, norm, at_most, bounds, schema, curves : as for `RobustRegressor`.
+    monotonic_cst : likewise, for the probability of `pos_label`. It needs two classes.
     threshold, pos_label : with two classes, `predict` says `pos_label` (by default `classes_[1]`)
         when its probability is above `threshold`. "balanced" is its share of the rows' weight.
     alpha : the weight of the ridge penalty, or "auto". By default it is 1e-4. Unless it is a
@@ -50,6 +51,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
         bounds: Any = None,
         schema: Any = None,
         curves: Any = False,
+        monotonic_cst: Any = None,
         threshold: float | str = 0.5,
         pos_label: Any = None,
         alpha: float | str | None = None,
@@ -63,6 +65,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
         self.bounds = bounds
         self.schema = schema
         self.curves = curves
+        self.monotonic_cst = monotonic_cst
         self.threshold = threshold
         self.pos_label = pos_label
         self.alpha = alpha

@@ -13,6 +13,7 @@ from steadfit._rows import Batch, Dataset
 from steadfit._solvers.private import PrivateSolver
 from steadfit._solvers.private.null_model import class_share
 from steadfit._threat import Threat
+from steadfit._types import Integers
 from steadfit.privacy.curator import Curator
 from steadfit.privacy.domain import Domain
 from steadfit.privacy.mechanisms import Mechanisms
@@ -27,6 +28,7 @@ class PrivatePlan:
     threat: Threat
     l1: float
     curved: tuple[int, ...]
+    directions: Integers  # by input
     # The task with its threshold, given a way to learn a class's share.
     decide: Callable[[Share], Task]
 
@@ -37,14 +39,17 @@ class PrivatePlan:
         facts, curator = self.facts, Curator(rows, self._domain, mechanisms)
         curator.n_units = curator.n_labelled = n_units or curator.n_units
         task = self.decide(lambda position: class_share(curator, position))
-        fit = self.solver.solve(curator, threat=self.threat, l1=self.l1, curved=self.curved)
+        directions = self.directions[facts.encoding.places]
+        fit = self.solver.solve(
+            curator, threat=self.threat, l1=self.l1, curved=self.curved, directions=directions
+        )
         fill = facts.domain.fill.copy()
         np.copyto(fill, fit.means, where=np.isnan(curator.domain.fill) & ~np.isnan(fit.means))
         for levels in facts.domain.factors:
             fill[levels] = fit.centre_factor(levels)
         arrays = {"curves": fit.curves, "fill": fill, "clip": np.array([fit.low, fit.high])}
         model = replace(facts.model(fit.coef, fit.intercept, self.threat, **arrays), task=task)
-        return model, {"notes": fit.notes}
+        return model.held_to(self.directions), {"notes": fit.notes}
 
     @property
     def _domain(self) -> Domain:

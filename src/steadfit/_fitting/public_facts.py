@@ -71,6 +71,7 @@ class PublicFacts:
     target_name: str | None
     unit: str | None
     schema: Schema | None
+    names: list[str]  # of the columns of X, if it has any
 
     @classmethod
     def of(
@@ -91,7 +92,8 @@ class PublicFacts:
         outcomes = outcomes_of(schema.columns.get(name or "") if schema else None)
         outcomes.check_type_of(target)
         domain = _domain(encoding, limits, schema, outcomes)
-        return cls(encoding, limits, domain, outcomes, name, unit_name(first.group, schema), schema)
+        unit, names = unit_name(first.group, schema), getattr(inputs, "names", [])
+        return cls(encoding, limits, domain, outcomes, name, unit, schema, list(names))
 
     def encode(self, piece: Piece) -> Batch:
         """Every row, unchecked: what is wrong with a cell is the curator's business."""

@@ -186,7 +186,7 @@ class Training:
             exposure=self.exposure,
             has_exposure=self.has_exposure,
             captions=captions_of(self.schema, self.encoding, self.target),
-        )
+        ).held_to(self.directions)
 
     @cached_property
     def indicators(self) -> Dataset[Batch]:

@@ -24,6 +24,10 @@ def check_model(model: Model, gap: object) -> None:
     )
     read = np.concatenate([term.inputs for term in model.terms])
     require(len(np.unique(read)) == len(model.inputs), "terms")
+    ordered = np.flatnonzero(~encoding.is_text & (loss.n_scores == 1))
+    require(set(model.directions) <= set(ordered.tolist()), "directions")
+    require(set(model.directions.values()) <= {-1, 1}, "directions")
+    require(model.kept_directions() == model.directions, "directions")
     with np.errstate(over="ignore", invalid="ignore"):
         if (extents := encoding.complete) is not None:
             require(np.array_equal(*np.isnan(extents)), "complete")

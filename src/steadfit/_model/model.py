@@ -21,7 +21,7 @@ from steadfit._model.sums import Sums
 from steadfit._model.task import Task
 from steadfit._terms import Curve, Effect, Lines, Term
 from steadfit._threat import Threat
-from steadfit._types import EPS, Floats, Integers, Matrix
+from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
 from steadfit.privacy.accounting import PrivacyRecord
 
@@ -57,6 +57,8 @@ class Model:
     inference: Inference | None = None
     holdout: Holdout | None = None
     captions: Mapping[str, Caption] = field(default_factory=dict)  # by the name of a column
+    # By place: 1 if the fit let the one score only rise with that input, and -1 if only fall.
+    directions: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def score_limits(self) -> tuple[float, float]:
@@ -154,7 +156,30 @@ class Model:
             for term, part in zip(self.terms, parts, strict=True)
         )
         edited = replace(self, terms=terms, intercept=intercept.copy())
-        return replace(edited, calibration=None, holdout=None)
+        return replace(edited, calibration=None, holdout=None, directions=edited.kept_directions())
+
+    def held_to(self, directions: Integers | int) -> Self:
+        """With a direction or 0 for each input. A solver's slope may miss it by a hair."""
+        if not np.any(directions):
+            return self
+        held = replace(
+            self, directions={at: int(d) for at, d in enumerate(np.ravel(directions)) if d}
+        )
+        terms = tuple(
+            term.with_coefficients(np.where(wrong, 0.0, term.coefficients)) if wrong.any() else term
+            for term, wrong in zip(self.terms, map(held._against, self.terms), strict=True)
+        )
+        return replace(held, terms=terms)
+
+    def kept_directions(self) -> dict[int, int]:
+        """Those of `directions` that the weights bear out."""
+        broken = np.concatenate([t.coefficient_places[self._against(t)] for t in self.terms])
+        return {at: direction for at, direction in self.directions.items() if at not in broken}
+
+    def _against(self, term: Term) -> Mask:
+        """Which of its slopes run against their input's direction."""
+        signs = [self.directions.get(at, 0) for at in term.coefficient_places.tolist()]
+        return signs * term.coefficients[0] < 0
 
     @cached_property
     def _order(self) -> Integers:

@@ -105,6 +105,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     captions: dict[str, Caption] = msgspec.field(default_factory=dict)
     intercept: list[float]
     terms: list[dict[str, Any]]
+    directions: dict[int, int] = msgspec.field(default_factory=dict)
     threat: StoredThreat
     complete: Table | None = None
     calibration: list[float] | None = None
@@ -132,6 +133,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             captions=dict(model.captions),
             intercept=model.intercept.tolist(),
             terms=[term.stored() for term in model.terms],
+            directions=dict(model.directions),
             threat=StoredThreat.of(model.threat),
             complete=to_lists(encoding.complete),
             calibration=to_lists(model.calibration),
@@ -184,6 +186,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             inference=self.inference,
             holdout=self.holdout,
             captions=self.captions,
+            directions=self.directions,
         )
         check_model(model, self.duality_gap)
         return model

@@ -7,6 +7,7 @@ from steadfit._report.coefficients import left_out, meaning, weightiest
 from steadfit._report.shapes import in_brief
 from steadfit._report.statement import SHRUNK, held_out, remarks, units_used, verdict
 from steadfit._report.wording import (
+    describe_directions,
     describe_threat,
     for_positive,
     privacy_guarantee,
@@ -31,6 +32,8 @@ def _facts(model: Model) -> Facts:
     facts = [("Threat", describe_threat(model, model.threat))]
     if model.threat.moves.any():
         facts.append(("Guarantee", robustness_guarantee(model, model.threat)))
+    if model.directions:
+        facts.append(("Monotone", describe_directions(model)))
     if model.privacy is not None:
         facts += [("Privacy", privacy_guarantee(model)), ("Release?", verdict(model.privacy))]
         facts += [("Used", units_used(model)), *(("Remark", each) for each in remarks(model))]

@@ -59,5 +59,5 @@ class Evidence:
 
 
 def plain_name(model: Model) -> str:
-    name = model.loss.plain_name
+    name = model.loss.plain_name + (", monotone" if model.directions else "")
     return f"{name}, with curves" if model.curves else name

@@ -73,6 +73,7 @@ def render(
         model=model,
         units=wording.units_of(model, model.target),
         decision=model.task.decision(),
+        directions=wording.describe_directions(model) if model.directions else "",
         robustness=_robustness(model, threat, evidence) if threatened else None,
         privacy=_privacy(model) if model.privacy else None,
         measured=_measured(model, evidence) if evidence else None,

@@ -43,6 +43,7 @@ def for_positive(model: Model) -> Model:
         task=task,
         terms=tuple(replace(term, weights=0.0 - term.weights) for term in model.terms),
         intercept=0.0 - model.intercept,
+        directions={at: -direction for at, direction in model.directions.items()},
     )
 
 
@@ -62,6 +63,18 @@ def kind_of(model: Model, threat: Threat) -> str:
     traits += ["robust"] * bool(threat.moves.any() and model.threat.moves.any())
     lead = ", ".join(traits) or ("additive" if model.curves else "linear")
     return "Private GLM" if model.inference else f"{lead.capitalize()} {model.loss.title}"
+
+
+def describe_directions(model: Model) -> str:
+    """A sentence on the columns that are held to a direction."""
+    model, clauses = for_positive(model), []
+    for sign, verb in (1, "falls"), (-1, "rises"):
+        held = sorted(at for at, direction in model.directions.items() if direction == sign)
+        if names := [printable(label_of(model, model.inputs[at].name)) for at in held]:
+            either = " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+            clauses.append(f"never {verb} as {either} rises")
+    subject = f"probability of {model.task.names[1]!r}" if model.task.names else "prediction"
+    return f"The {subject} {', and '.join(clauses)}."
 
 
 def amount(tolerance: Tolerance) -> str:

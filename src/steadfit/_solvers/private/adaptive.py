@@ -21,6 +21,7 @@ from steadfit._solvers.private.selection import MOST_COLUMNS, choose_columns
 from steadfit._solvers.private.stand_in import trusted_columns
 from steadfit._solvers.private.tails import with_tails
 from steadfit._threat import LinfNorm, Threat
+from steadfit._types import Integers
 from steadfit.exceptions import InputError
 from steadfit.privacy.curator import Curator
 
@@ -68,6 +69,7 @@ class Adaptive(PrivateSolver):
         threat: Threat | None = None,
         l1: float = 0.0,
         curved: Sequence[int] = (),
+        directions: Integers | int = 0,
     ) -> PrivateFit:
         domain = curator.domain
         self.check(curator.budget.delta, threat=threat, n_columns=domain.n_columns)
@@ -78,7 +80,7 @@ class Adaptive(PrivateSolver):
         )
         constant |= not len(trusted_columns(threat, domain))
         null = best_constant(curator) if constant else measure_target(curator)
-        problem = PrivateProblem(curator, null, threat, l1, curved)
+        problem = PrivateProblem(curator, null, threat, l1, curved, directions)
         model, swamped = (problem.constant_model(), swamped) if constant else self._fit(problem)
         _progress.report("Fitting", 1.0)
         doubtful = precision(curator) < DOUBTFUL_PRECISION

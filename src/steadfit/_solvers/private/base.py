@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from steadfit._solvers.private.ramps import Ramps
 from steadfit._terms import Curve
 from steadfit._threat import Threat
-from steadfit._types import Floats
+from steadfit._types import Floats, Integers
 from steadfit.exceptions import InputError
 from steadfit.privacy.curator import Curator
 from steadfit.privacy.domain import Domain, Scaling
@@ -93,10 +93,12 @@ class PrivateSolver(BaseEstimator, ABC):
         threat: Threat | None = None,
         l1: float = 0.0,
         curved: Sequence[int] = (),
+        directions: Integers | int = 0,
     ) -> PrivateFit:
         """Spend the curator's budget on mean loss + l1·‖coef‖₁, under attack by `threat`.
 
         The loss is half the squared error, or the log loss. The `curved` columns may bend.
+        By column, `directions` is 1 where the one score may only rise, and -1 where only fall.
         """
 
 

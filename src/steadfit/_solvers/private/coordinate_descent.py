@@ -6,10 +6,12 @@ import numpy as np
 
 from steadfit import _progress
 from steadfit._solvers.private.base import PrivateFit, require_positive_delta
+from steadfit._solvers.private.cone import cone
 from steadfit._solvers.private.penalty import l1_penalties, soft_threshold
 from steadfit._solvers.private.precision import precision
 from steadfit._solvers.private.textbook import TextbookSolver, units_from_bounds
 from steadfit._threat import Threat
+from steadfit._types import Integers
 from steadfit.exceptions import InputError
 from steadfit.privacy.curator import Curator
 from steadfit.privacy.domain import Predictor
@@ -81,6 +83,7 @@ class GreedyCoordinateDescent(TextbookSolver):
         threat: Threat | None = None,
         l1: float = 0.0,
         curved: Sequence[int] = (),
+        directions: Integers | int = 0,
     ) -> PrivateFit:
         budget, noise = curator.budget, self.noise
         self.check(budget.delta, threat=threat, curved=curved)
@@ -90,12 +93,14 @@ class GreedyCoordinateDescent(TextbookSolver):
         weights = np.zeros((curator.domain.loss.n_scores, len(scaling) + 1))
         n_iter = self.n_iter or self._affordable_steps(curator)
         clip = float(self.clip or (1.0 if response.loss.n_classes else 0.3))
-        mean_squares = {0: 1.0}
+        mean_squares, allowed = {0: 1.0}, cone(directions, curator.domain, scaling)
+        # A column that is steep the forbidden way would be picked at every step, but for a toll.
+        tolls = penalties.copy()
         for done in range(n_iter):
             _progress.report("Fitting", done / n_iter)
             model, steps_left = Predictor(weights.copy()), n_iter - done
             share = budget.left / steps_left
-            at = design.steepest(model, clip, penalties, share=SELECTION_SHARE * share, noise=noise)
+            at = design.steepest(model, clip, tolls, share=SELECTION_SHARE * share, noise=noise)
             column = at[1]
             if column not in mean_squares:
                 square, sd = design.mean_square(column, share=CURVATURE_SHARE * share, noise=noise)
@@ -107,6 +112,9 @@ class GreedyCoordinateDescent(TextbookSolver):
             weights[at] = soft_threshold(
                 weights[at] + length * direction, length * penalties[column]
             )
+            blocked = allowed.signs[column] * weights[at] < 0
+            tolls[column] = tolls[column] + abs(direction) if blocked else penalties[column]
+            weights = allowed.signed(weights)
         _progress.report("Fitting", 1.0)
         return PrivateFit.from_weights(weights, scaling, response, curator.domain)
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from steadfit import _progress
 from steadfit._solvers.private.base import PrivateFit, require_positive_delta
+from steadfit._solvers.private.cone import cone
 from steadfit._solvers.private.penalty import l1_penalties, soft_threshold
 from steadfit._solvers.private.textbook import TextbookSolver, units_from_bounds
 from steadfit._threat import Threat
+from steadfit._types import Integers
 from steadfit.privacy.curator import Curator
 from steadfit.privacy.domain import Predictor
 
@@ -58,6 +60,7 @@ class GradientDescent(TextbookSolver):
         threat: Threat | None = None,
         l1: float = 0.0,
         curved: Sequence[int] = (),
+        directions: Integers | int = 0,
     ) -> PrivateFit:
         budget, n_iter, clip = curator.budget, self.n_iter or 300, float(self.clip or 1.0)
         self.check(budget.delta, threat=threat, curved=curved)
@@ -67,6 +70,7 @@ class GradientDescent(TextbookSolver):
             l1_penalties(l1, scaling, response),
         )
         weights = np.zeros((curator.domain.loss.n_scores, len(scaling) + 1))
+        allowed = cone(directions, curator.domain, scaling)
 
         # A row's curvature is ‖z‖² times the loss's, and clipping flattens the long rows.
         longest = np.sqrt(len(scaling) + 1)
@@ -80,6 +84,8 @@ class GradientDescent(TextbookSolver):
             direction = gradients.negative_mean(
                 Predictor(weights), clip, share=share, name=name
             ).values
-            weights = soft_threshold(weights + length * direction, length * penalties)
+            weights = allowed.signed(
+                soft_threshold(weights + length * direction, length * penalties)
+            )
         _progress.report("Fitting", 1.0)
         return PrivateFit.from_weights(weights, scaling, response, curator.domain)

@@ -1,9 +1,10 @@
-"""The L1 penalty and the attack. Both depend on the weights alone, so they cost no privacy."""
+"""The L1 penalty, the attack and the directions: of the weights alone, so free of privacy cost."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from steadfit._solvers.private.cone import Cone
 from steadfit._threat import LinfNorm, Norm
 from steadfit._types import Floats
 from steadfit.privacy.domain import Scaling
@@ -32,6 +33,7 @@ class WorkingPenalty(NamedTuple):
     norm: Norm
     to_unit: Floats  # A
     drift: Floats  # drift·w is how far a one-sided attack moves the middle of the score's range
+    cone: Cone  # outside which the penalty is infinite
 
     @property
     def attacked(self) -> bool:
@@ -50,13 +52,15 @@ class WorkingPenalty(NamedTuple):
 class ProximalMap:
     """v ↦ the w that minimises ½(w − v)ᵀ·metric·(w − v) + penalty(w), by warm-started ADMM.
 
-    One copy of w carries the terms that are sums of sizes, and has exact zeros. Another, in
-    the threat's unit coordinates, carries any other norm.
+    One copy of w carries the terms that are sums of sizes and the signs, and has exact zeros.
+    Another, in the threat's unit coordinates, carries any other norm. A third holds the slopes
+    of the curves that have a direction.
     """
 
     def __init__(self, penalty: WorkingPenalty, inverse_metric: Floats, n_scores: int) -> None:
-        self._penalty = penalty
-        if not penalty.active:
+        self._penalty, cone = penalty, penalty.cone
+        self._idle = not (penalty.active or cone.signs.any() or len(cone.rises))
+        if self._idle:
             return
         self._metric = metric = np.linalg.inv(inverse_metric)
         separable = (
@@ -65,16 +69,20 @@ class ProximalMap:
         )
         self._box = np.abs(penalty.to_unit).sum(axis=0) * separable
         self._coupling = penalty.to_unit[: 0 if separable else None]
-        self._tie = np.diag(metric) * ((self._box > 0) | (penalty.lasso > 0)) / 2
+        tied = (self._box > 0) | (penalty.lasso > 0) | (cone.signs != 0)
+        self._tie = np.diag(metric) * tied / 2
         reach = np.einsum("ij,ij->i", self._coupling @ inverse_metric, self._coupling)
         self._unit_tie = float(np.exp(-np.log(reach).mean())) if len(reach) else 0.0
         ties = np.diag(self._tie) + self._unit_tie * self._coupling.T @ self._coupling
-        self._inverse = np.linalg.inv(metric + ties)
+        reaches = np.einsum("ij,ij->i", cone.rises @ inverse_metric, cone.rises)
+        self._rises = cone.rises / np.sqrt(reaches)[:, None]
+        self._inverse = np.linalg.inv(metric + ties + self._rises.T @ self._rises)
+        self._rise, self._rise_debt = np.zeros((2, n_scores, len(reaches)))
         self._sparse, self._sparse_debt = np.zeros((2, n_scores, len(metric)))
         self._unit, self._unit_debt = np.zeros((2, n_scores, len(reach)))
 
     def __call__(self, point: Floats, pressure: Floats, steps: int = ADMM_STEPS) -> Floats:
-        if not self._penalty.active:
+        if self._idle:
             return point
         pressure = np.maximum(pressure, 0)
         penalty, tied, anchor = self._penalty, self._tie > 0, point @ self._metric
@@ -82,9 +90,12 @@ class ProximalMap:
         for _ in range(steps):
             drawn = self._tie * (self._sparse - self._sparse_debt)
             drawn += self._unit_tie * (self._unit - self._unit_debt) @ self._coupling
+            drawn += (self._rise - self._rise_debt) @ self._rises
             weights = (anchor + drawn) @ self._inverse
-            self._sparse = soft_threshold(weights + self._sparse_debt, amounts)
+            self._sparse = penalty.cone.signed(soft_threshold(weights + self._sparse_debt, amounts))
             self._sparse_debt += weights - self._sparse
+            rises = weights @ self._rises.T + self._rise_debt
+            self._rise, self._rise_debt = np.maximum(rises, 0), np.minimum(rises, 0)
             if self._unit_tie:
                 units = weights @ self._coupling.T + self._unit_debt
                 for output, amount in enumerate(pressure / self._unit_tie):

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from steadfit._solvers.private.cone import cone
 from steadfit._solvers.private.locate import survey
 from steadfit._solvers.private.null_model import NullModel
 from steadfit._solvers.private.penalty import WorkingPenalty, l1_penalties
@@ -52,6 +53,7 @@ class PrivateProblem:
     threat: Threat | None
     l1: float
     curved: Sequence[int] = ()  # the columns that may bend
+    directions: Integers | int = 0  # by column
 
     @property
     def tuning(self) -> Tuning:
@@ -83,8 +85,10 @@ class PrivateProblem:
         lasso = l1_penalties(self.l1, model.scaling, self.null.response)
         for curve in model.curves:  # a curve's slopes together count as one coefficient
             lasso[curve.pieces + 1] *= curve.shares
+        domain = self.curator.domain
+        attack = stand_in(self.threat, domain, model.scaling, model.curves)
         return WorkingPenalty(
-            lasso, *stand_in(self.threat, self.curator.domain, model.scaling, model.curves)
+            lasso, *attack, cone(self.directions, domain, model.scaling, model.curves)
         )
 
     def with_columns(
