@@ -155,12 +155,14 @@ def _vanishing_multiple(estimator: DefendedEstimator, training: Training, ball: 
     overwhelming = 1e4 * max(np.abs(ball.unit_inputs(sizes)).sum(), 1e-4)
     threat = Threat.of_ball(ball, training.encoding.places, training.encoding.continuous)
     (base,) = estimator._fit_along(training, [threat.scaled(overwhelming)])
+    centre = training.moments.mean * estimator.fit_intercept
 
     def measure(block: Batch) -> tuple[Floats, Floats]:
         scores = base.loss.squeeze(block.X @ base.coefficients.T + base.intercept)
         scores = scores if block.offset is None else scores + block.offset
         residuals = base.loss.gradient(block.y, scores).reshape(len(block), base.loss.n_scores)
-        return (block.weight * residuals.T) @ block.X, block.weight @ np.abs(residuals)
+        centring = np.outer(block.weight @ residuals, centre)  # at a kink they do not add up to 0
+        return (block.weight * residuals.T) @ block.X - centring, block.weight @ np.abs(residuals)
 
     gradients, masses = training.indicators.sum(measure)
     lengths = [ball.norm.value(gradient) for gradient in ball.unit_inputs(gradients)]

@@ -57,6 +57,12 @@ TABLES = (".csv", ".tsv", ".xls", ".xlsb", ".xlsm", ".ods")
 @worded_option(
     "--family", "F", "gaussian, poisson (counts), gamma (costs), or a Tweedie power such as 1.5."
 )
+@click.option(
+    "--quantile",
+    type=float,
+    metavar="Q",
+    help="Predict this quantile, such as 0.9, and not the mean.",
+)
 @exposure_option
 @weight_option
 @decision_options

@@ -16,13 +16,13 @@ from steadfit._data.schema import stated_radii
 from steadfit._estimators.base import LinearEstimator
 from steadfit._fitting.cross_validation import cross_validated
 from steadfit._fitting.derived import check_training
-from steadfit._fitting.masses import radius_factors
 from steadfit._fitting.directions import resolve_directions
+from steadfit._fitting.masses import radius_factors
 from steadfit._fitting.parameters import check_flag
 from steadfit._fitting.public_facts import read_schema
 from steadfit._fitting.threats import is_chosen, resolve_threat
 from steadfit._fitting.training import Training
-from steadfit._losses import family_loss
+from steadfit._losses.registry import chosen_loss
 from steadfit._model.model import Model
 from steadfit._model.task import task_of
 from steadfit._solvers.auto import auto_threat
@@ -43,6 +43,7 @@ class DefendedEstimator(LinearEstimator):
     monotonic_cst: Any = None
     pos_label: Any = None
     family: str | float = "gaussian"
+    quantile: float | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on an array, a sparse matrix or a data frame."""
@@ -51,7 +52,7 @@ class DefendedEstimator(LinearEstimator):
     def _read(self, pieces: Pieces) -> Training:
         """The rows to fit. Several fits can share them."""
         self._check_parameters()
-        loss = None if is_classifier(self) else family_loss(self.family)
+        loss = None if is_classifier(self) else chosen_loss(self.family, self.quantile)
         training = Training.of(pieces, loss, read_schema(self.schema), self.bounds, self.curves)
         about = training.schema, training.encoding, task_of(training.classes), self.pos_label
         directions = resolve_directions(self.monotonic_cst, *about)

@@ -40,6 +40,8 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         and 0 where it is free. A dict by column name, or one entry for each column.
     family : "gaussian", "poisson", "gamma", or a Tweedie power between 1 and 2. For all but the
         first, the mean is exposure · exp(score), and each rate weighs as its exposure.
+    quantile : between 0 and 1, to predict that quantile of the target by the least worst-case
+        pinball loss. 0.5 resists gross errors in the target. `score` is then that loss's D².
     alpha : the weight of the ridge penalty, or "auto" to pick it from the rows. By default it is 0.
         Unless it is a number, a rare level or flag is also shrunk toward the average row; under
         "gaussian", only if the radius or alpha is left to the fit.
@@ -67,6 +69,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         curves: Any = False,
         monotonic_cst: Any = None,
         family: str | float = "gaussian",
+        quantile: float | None = None,
         alpha: float | str | None = None,
         fit_intercept: bool = True,
         tol: float = 1e-6,
@@ -79,6 +82,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         self.curves = curves
         self.monotonic_cst = monotonic_cst
         self.family = family
+        self.quantile = quantile
         self.alpha = alpha
         self.fit_intercept = fit_intercept
         self.tol = tol

@@ -9,11 +9,15 @@ from steadfit._types import Floats
 
 
 def score(model: Model, pieces: Pieces) -> float:
-    """R², or for a classifier the accuracy, on the rows that have a target."""
+    """R², a quantile's D² or a classifier's accuracy, on the rows that have a target."""
     parts = on_labelled_rows(
         model, pieces, model.threat, lambda case, y, weight: (y, case.predictions, weight)
     )
     y, predictions, weight = map(np.concatenate, zip(*parts, strict=True))
+    if quantile := model.loss.quantile:  # R² would reward the mean
+        from sklearn.metrics import d2_pinball_score  # slow to load
+
+        return float(d2_pinball_score(y, predictions, sample_weight=weight, alpha=quantile))
     return model.task.score(y, predictions, weight)
 
 

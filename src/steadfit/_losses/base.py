@@ -26,6 +26,7 @@ class Loss(ABC):
     constant_name = "mean"  # of the best constant
     link: Link = Identity()
     power = 0.0  # a numeric target's variance is in proportion to its mean to this power
+    quantile: float | None = None  # of the target, if the best prediction is that
     n_classes = 0  # none, for a numeric target
 
     @property

@@ -1,5 +1,7 @@
 """The loss whose best prediction is a quantile of the target."""
 
+import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,16 +9,28 @@ import numpy as np
 
 from steadfit._losses.base import Loss
 from steadfit._types import Floats, Mask
+from steadfit.exceptions import InputError
 
 
 @dataclass(frozen=True)
 class Pinball(Loss):
     """quantile·(y − score) for a score below y, and (1 − quantile)·(score − y) for one above."""
 
-    quantile: float
+    quantile: float = 0.5
 
-    name = "quantile"
-    targets = "finite numbers"
+    name, title, plain_name = "quantile", "quantile regression", "plain quantile"
+    deviance_name, targets = "pinball loss", "finite numbers"
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.quantile, numbers.Real) and 0 < self.quantile < 1):
+            raise InputError(
+                f"quantile must lie strictly between 0 and 1, such as 0.9, not {self.quantile!r}."
+            )
+        object.__setattr__(self, "quantile", float(self.quantile))
+
+    @property
+    def constant_name(self) -> str:  # type: ignore[override]
+        return f"{self.quantile:.12g} quantile"
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -45,3 +59,10 @@ class Pinball(Loss):
     def best_constant(self, sums: Any) -> Floats:
         y, weight = np.hstack(sums)
         return np.quantile(y, [self.quantile], weights=weight, method="inverted_cdf")
+
+    def baseline_part(self, y: Floats, weight: Floats, exposure: Floats) -> Floats:
+        return np.array([y, weight])
+
+    def baseline(self, parts: Sequence[Floats]) -> float:
+        y, weight = np.hstack(parts)
+        return float(weight @ self.value(y, self.best_constant(parts)))

@@ -67,6 +67,8 @@ def coefficient_table(model: Model, threat: Threat, effects: list[Effect], score
 
 def meaning(model: Model) -> str:
     """What the coefficients add to; empty if it is the prediction."""
+    if model.loss.quantile:
+        return f"the {model.loss.constant_name} of the target"
     per = f" per unit of {model.exposure!r}" if model.exposure else ""
     return model.task.meaning(model.loss.link) + per
 

@@ -109,24 +109,32 @@ def fit_and_residuals(trial: Trial) -> list[Chart]:
     said, units = case.predictions, units_of(case.model, case.model.target)
     shown = np.flatnonzero(weight)[:: -(-np.count_nonzero(weight) // MOST_DOTS)]
     x, charts = axis(with_units("predicted", units), said[shown], tight=True), []
-    ends = np.array([x.low, x.high])
+    ends, loss = np.array([x.low, x.high]), case.model.loss
     for title, label, values, guide in (
         ("Predicted against true", "true", y, ends),
         ("Residuals", "true − predicted", y - said, 0 * ends),
     ):
-        means = _grouped(said, values, weight)
+        means = _grouped(said, values, weight, loss.quantile)
         series = [
             Series("dots", said[shown], values[shown], "rows"),
             Series("guide", ends, guide),
-            Series("other", *means, name="mean of each tenth"),
+            Series("other", *means, name=f"{loss.constant_name} of each tenth"),
         ]
         charts.append(Chart(title, x, axis(label, values[shown], guide, means[1]), series))
     return charts
 
 
-def _grouped(said: Floats, seen: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """The means of both in groups of rows with similar predictions."""
+def _grouped(
+    said: Floats, seen: Floats, weight: Floats, quantile: float | None = None
+) -> tuple[Floats, Floats]:
+    """The means of both in groups of rows with similar predictions, or a quantile of `seen`."""
     with np.errstate(invalid="ignore", over="ignore"):
         group = np.quantile(said, np.linspace(0, 1, N_GROUPS + 1)[1:-1]).searchsorted(said)
         mass, first, second = (np.bincount(group, weight * each) for each in (1, said, seen))
+        if quantile:
+            for at in np.flatnonzero(mass):
+                own = group == at
+                second[at] = mass[at] * np.quantile(
+                    seen[own], quantile, weights=weight[own], method="inverted_cdf"
+                )
         return first[mass > 0] / mass[mass > 0], second[mass > 0] / mass[mass > 0]

@@ -92,8 +92,7 @@ class _Errors(Scorecard):
         best = self.model.loss.constant_name + ("" if self.trial.case.offset is None else " rate")
         error = f"an RMSE of {rounded(math.sqrt(self.found.constant_mse))} {self.units}".rstrip()
         own = self.deviance and f"a {self.deviance} of {rounded(self.found.constant_deviance)}"
-        # The constant behind the RMSE is always the mean.
-        has = " and ".join(filter(None, [error if best.startswith("mean") else "", own]))
+        has = " and ".join(filter(None, [error, own]))
         return f"Always predicting these rows' {best} has {has}."
 
     def intervals(self) -> Intervals:
@@ -115,6 +114,35 @@ class _Errors(Scorecard):
 
     def details(self) -> dict[str, Any]:
         return {"charts": pictures.fit_and_residuals(self.trial)}
+
+
+class _Quantile(_Errors):
+    """A squared error says little of a prediction that does not aim at the mean."""
+
+    def figures(self, found: Any) -> list[Figure]:
+        return super().figures(found)[1:]
+
+    def limit(self, worst: dict[str, str]) -> str:
+        return f"the {self.deviance} above {worst[self.deviance]} {self.units}".rstrip()
+
+    def constant(self) -> str:
+        trial, loss = self.trial, rounded(self.found.constant_deviance)
+        covered = np.average(trial.y <= trial.case.predictions, weights=trial.weight)
+        return (
+            f"Always predicting these rows' {self.model.loss.constant_name} has a {self.deviance} "
+            f"of {loss}. The target is at or below our prediction in {covered:.1%} of them."
+        )
+
+    def against_size(self) -> Chart:
+        def losses(trial: Trial) -> Floats:
+            cases = map(trial.case.under, pictures.at_each_size(trial.case.threat))
+            with np.errstate(all="ignore"):
+                clean = row_errors(trial.case, trial.y)["clean_deviance"]
+                worst = [row_errors(case, trial.y)["worst_case_deviance"] for case in cases]
+                return np.average([clean, *worst], axis=1, weights=trial.weight)
+
+        title = with_units(f"Worst-case {self.deviance}", self.units)
+        return pictures.against_size(title, self._curves(losses))
 
 
 class _Accuracy(Scorecard):
@@ -197,6 +225,8 @@ class _Ranking(_Accuracy):
 def scorecard(evidence: Evidence) -> Scorecard:
     if math.isnan(vars(evidence.certificate).get("clean_auc") or 0):  # the rows lack a class
         return _Accuracy(evidence)
+    if evidence.ours.case.model.loss.quantile:
+        return _Quantile(evidence)
     kinds = {TwoClasses: _Ranking, Classes: _Accuracy, Amounts: _Errors}
     task = evidence.ours.case.model.task
     return next(card for kind, card in kinds.items() if isinstance(task, kind))(evidence)

@@ -10,6 +10,7 @@ from steadfit._rows import Batch
 from steadfit._rows.threads import serial_blas
 from steadfit._solvers.noise_radius import noise_threat
 from steadfit._solvers.routes import solve
+from steadfit._solvers.scales import Scales
 from steadfit._solvers.solution import Problem, Solution
 from steadfit._solvers.tuned_ridge import TunedRidge, tuned_ridge
 from steadfit._threat import Ball, Threat
@@ -19,6 +20,8 @@ from steadfit._types import Floats
 SHRINKAGE = 0.7
 # A shift below this share of the target's spread costs next to nothing.
 LEAST_SHIFT = 1e-2
+# How far a chosen threat may push a quantile outward, in mean residuals.
+MOST_PUSH = 0.3
 # A radius below this many standard deviations is too near rounding for a proof, and becomes 0.
 LEAST_MULTIPLE = 1e-6
 # With this many rows per column, leaving columns out has next to nothing to gain.
@@ -39,10 +42,10 @@ def auto_alpha(problem: Problem) -> float:
     """
     with serial_blas():
         ridge = tuned_ridge(problem, min(2 / problem.moments.total_weight, MOST_SLACK))
-    alpha = ridge.penalty * ridge.curvature
+    alpha = ridge.penalty * (ridge.curvature or Scales.of(problem).curvature)
     if problem.loss.n_classes:  # the better they are told apart, the flatter their loss
         alpha *= ridge.unexplained
-    least = 0.0 if isinstance(problem.loss, Squared) else LEAST_ALPHA * min(ridge.curvature, 1.0)
+    least = LEAST_ALPHA * min(ridge.curvature, 1.0) if problem.loss.link.saturates else 0.0
     return float(max(alpha, least))
 
 
@@ -57,6 +60,8 @@ def auto_threat(problem: Problem, threat: Ball) -> Ball:
     matched = _matching_multiple(ridge, standard)
     if not matched:
         return noise_threat(problem, threat)
+    if problem.loss.quantile:
+        matched = min(matched, _harmless_multiple(problem, standard, problem.loss.quantile))
     if threat.norm.order == math.inf and ridge.size < TALL * len(standard.perturbed):
         largest = noise_threat(problem, threat).radius.sum() / standard.radius.sum()
         matched = _best_multiple(problem, standard, largest, matched)
@@ -76,12 +81,22 @@ def _matching_multiple(ridge: TunedRidge, standard: Ball) -> float:
     return float(max(min(multiple, left * per_shift), LEAST_SHIFT * per_shift))
 
 
+def _harmless_multiple(problem: Problem, standard: Ball, quantile: float) -> float:
+    """Under a shift of s, the best prediction lies (2·quantile − 1)·s above the quantile."""
+    with serial_blas():
+        ridge = tuned_ridge(replace(problem, loss=Squared()))
+    unit = standard.with_radius(np.sign(standard.radius))
+    push = abs(2 * quantile - 1) * unit.max_shift(ridge.weights[0])
+    residual = math.sqrt(ridge.unexplained) * float(ridge.mean_slope[0])
+    return MOST_PUSH * residual / push if push else math.inf
+
+
 def _best_multiple(problem: Problem, standard: Ball, largest: float, matched: float) -> float:
     """Under linf, fit from the largest multiple down to the matched one, while that pays."""
     n_trials = min(round(math.log2(largest / matched)) + 1, MOST_TRIALS)
     if n_trials < 2:
         return matched
-    least = 0.0 if isinstance(problem.loss, Squared) else LEAST_ALPHA
+    least = LEAST_ALPHA if problem.loss.link.saturates else 0.0
     problem = replace(problem, alpha=max(problem.alpha, least), tol=TRIAL_TOL)
     multiples, risks = np.geomspace(largest, matched, n_trials), []
     alone = np.bincount(places := problem.encoding.places) == 1
@@ -114,4 +129,5 @@ def _risk(problem: Problem, solution: Solution) -> float:
         return math.inf
     if loss.n_classes:
         return size * mean + used / spare
-    return size / 2 * math.log(max(mean, 1e-300) / spare**2)
+    degree = 1 if loss.quantile else 2  # of the loss, in the residual
+    return size / degree * math.log(max(mean, 1e-300) / spare**degree)
