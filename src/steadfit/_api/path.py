@@ -91,11 +91,10 @@ def radius_path(
         check_training(training, threats[order[0]])
     descending = estimator._fit_along(training, [threats[at] for at in order])
     fits = [descending[at] for at in np.argsort(order)]
-    loss = training.loss
     return RadiusPath(
         radii,
-        np.array([fit.coefficients if loss.n_classes else fit.coefficients[0] for fit in fits]),
-        np.array([fit.intercept if loss.n_classes else fit.intercept[0] for fit in fits]),
+        np.array([fit.task.shown(fit.coefficients) for fit in fits]),
+        np.array([fit.task.shown(fit.intercept) for fit in fits]),
         *(total / training.moments.total_weight for total in total_losses(training.rows, fits)),
     )
 

@@ -29,9 +29,7 @@ class LinearEstimator(BaseEstimator):
 
     def _adopt(self, model: Model) -> Self:
         self._model = model
-        regression = not model.loss.n_classes
-        self.coef_ = (model.coefficients[0] if regression else model.coefficients).copy()
-        self.intercept_ = float(model.intercept[0]) if regression else model.intercept.copy()
+        self.coef_, self.intercept_ = map(model.task.shown, (model.coefficients, model.intercept))
         self.radius_ = model.threat.ball(model.encoding.places).radius.copy()
         self.curves_ = {
             model.encoding.key(place): (

@@ -35,10 +35,6 @@ class Loss(ABC):
         return self.name
 
     @property
-    def link_name(self) -> str:
-        return self.link.name
-
-    @property
     def parameters(self) -> dict[str, float]:
         return {}
 
