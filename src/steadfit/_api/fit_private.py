@@ -20,6 +20,7 @@ from steadfit._data.grammar.codes import combined
 from steadfit._data.inputs import expected_years
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import Schema, stated_codes
+from steadfit._estimators.internal import check_settings, fit_privately
 from steadfit._estimators.private import PrivateClassifier, PrivateRegressor
 from steadfit._estimators.private_base import PrivateEstimator, unremarked
 from steadfit._fitting.persons import may_name_persons
@@ -52,11 +53,11 @@ def fit_on_file(
     estimator: PrivateEstimator, options: FitOptions, schema: Schema, roles: Roles, keep: Keep
 ) -> None:
     """Either refuse the table or tell nothing of it but what the estimator releases."""
-    estimator._check_settings()
+    check_settings(estimator)
     with ExitStack() as stack:
         with unremarked() as notes:
             pieces = stack.enter_context(placed(_open(options, schema), roles, options.scheduler))
-        keep(estimator._fit(pieces, partial(vet, pieces, schema, notes)))
+        keep(fit_privately(estimator, pieces, partial(vet, pieces, schema, notes)))
 
 
 def amended_schema(options: FitOptions) -> tuple[Schema, str]:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from steadfit._api.scoring import Comparison
+from steadfit._estimators.internal import model_of
 from steadfit._model.model import Model
 from steadfit._report.inference import effects
 from steadfit._report.wording import for_positive
@@ -15,7 +16,7 @@ def robust_fields(found: Comparison) -> dict[str, Any]:
     figures.pop("row_radius", None)
     return {
         "rows": found.n_rows,
-        **_model_fields(found.estimator._as_model()),
+        **_model_fields(model_of(found.estimator)),
         "alpha": getattr(found.estimator, "alpha_", None),
         "duality_gap": found.duality_gap,
         "scores": {"held_out": found.held_out, **figures},

@@ -23,6 +23,7 @@ from steadfit._cli.options import (
 )
 from steadfit._cli.outputs import check_output, keep_model, keep_private_model
 from steadfit._cli.terminal import note, print_json, say, working
+from steadfit._estimators.internal import model_of
 from steadfit.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -151,7 +152,7 @@ def _robust(options: "FitOptions", output: str | None, report: str | None, as_js
         if report:
             write_report(
                 report,
-                found.estimator._as_model(),
+                model_of(found.estimator),
                 command=command_line(),
                 evidence=found.evidence,
                 duality_gap=found.duality_gap,
@@ -177,7 +178,7 @@ def _private(options: "FitOptions", output: str | None, report: str | None, as_j
 
     with working("Fitting", private=True):
         estimator = fit_private(options, partial(keep_private_model, output))
-        model = estimator._as_model()
+        model = model_of(estimator)
         if report:
             write_report(report, model, command=command_line())
     if as_json:

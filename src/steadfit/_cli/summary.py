@@ -3,6 +3,7 @@
 from steadfit._api.scoring import Comparison
 from steadfit._cli import terminal
 from steadfit._cli.terminal import say
+from steadfit._estimators.internal import model_of
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.coefficients import meaning
@@ -24,7 +25,7 @@ MOST_COEFFICIENTS = 30
 
 
 def show_robust(found: Comparison) -> None:
-    model = found.estimator._as_model()
+    model = model_of(found.estimator)
     threatened = model.threat.moves.any()
     say(f"{kind_of(model, model.threat)} of {model.target!r} on {found.n_rows:,} rows", "bold")
     say(f"Threat: {describe_threat(model, model.threat)}")

@@ -59,8 +59,9 @@ def shortened(name: str, longest: int) -> str:
 
 def kind_of(model: Model, threat: Threat) -> str:
     """Such as "Private, robust classification"."""
-    traits = ["private"] * (model.privacy is not None)
-    traits += ["robust"] * bool(threat.moves.any() and model.threat.moves.any())
+    traits = [] if model.privacy is None else ["private"]
+    if threat.moves.any() and model.threat.moves.any():
+        traits.append("robust")
     lead = ", ".join(traits) or ("additive" if model.curves else "linear")
     return "Private GLM" if model.inference else f"{lead.capitalize()} {model.loss.title}"
 
@@ -137,7 +138,7 @@ def _error(tolerance: Tolerance, units: str) -> tuple[str, ...]:
     size = amount(tolerance._replace(side=0))
     units = "day" if (size, units) == ("1", "days") else units
     size = f"{size} {units}" if units and tolerance.floor else size
-    return ("off", "too high", "too low")[tolerance.side], f"by {size}"
+    return {0: "off", 1: "too high", -1: "too low"}[tolerance.side], f"by {size}"
 
 
 def _clause(how: str, sizes: list[tuple[str, str]]) -> str:
