@@ -1,7 +1,6 @@
 """What robustness costs: one estimator fitted over a range of radii."""
 
 import numbers
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,10 +14,11 @@ from steadfit._fitting.derived import check_training
 from steadfit._fitting.losses import total_losses
 from steadfit._fitting.threats import as_radius, is_chosen
 from steadfit._fitting.training import Training
-from steadfit._names import printable
+from steadfit._notes import collecting
 from steadfit._numbers import rounded
 from steadfit._rows import Batch
 from steadfit._threat import Ball, Threat
+from steadfit._threat.tolerance import Tolerance, parse_tolerance
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
@@ -41,7 +41,7 @@ class RadiusPath:
         for at, (radius, coef) in enumerate(zip(self.radii, self.coefs, strict=True)):
             used = np.count_nonzero(np.atleast_2d(coef).any(axis=0))
             losses = rounded(self.clean_loss[at]), rounded(self.worst_case_loss[at], up=True)
-            rows.append([str(at), _largest(radius), str(used), *losses])
+            rows.append([str(at), _spelt(_largest(radius)), str(used), *losses])
         return "Radius path", [], rows, ["Each loss is a mean over the rows that were fitted."]
 
     def __repr__(self) -> str:
@@ -51,9 +51,11 @@ class RadiusPath:
         return html_card(*self._card())
 
     def _sizes(self) -> Floats:
-        """The number in each largest radius; 0 for "any"."""
-        found = (re.search(r"\d[\d.,]*(e[+-]?\d+)?", _largest(each)) for each in self.radii)
-        return np.array([float(match[0].replace(",", "")) if match else 0.0 for match in found])
+        """The percentage or else the amount of each largest radius; 0 for "any"."""
+        largest = map(_largest, self.radii)
+        return np.array(
+            [0.0 if each.is_any else 100 * each.share or each.floor for each in largest]
+        )
 
 
 def radius_path(
@@ -135,13 +137,21 @@ def _as_ball(threat: Threat, training: Training) -> Ball:
     return ball.with_radius(np.where(words.in_words, amounts.mean(axis=0), ball.radius))
 
 
-def _largest(radius: Any) -> str:
+def _largest(radius: Any) -> Tolerance:
     """The largest number in a value of `radius` or, if it has words, the first with an amount."""
     values = np.asarray(list(radius.values()) if isinstance(radius, dict) else radius, object)
-    if not (words := [value for value in values.flat if isinstance(value, str)]):
-        return rounded(np.max(values, initial=0))
-    first = min(words, key=lambda text: text == "any")
-    return printable(re.sub(r"\d+\.\d+", lambda number: f"{float(number[0]):.3g}", first))
+    with collecting():  # the fit has said it
+        words = [parse_tolerance(value) for value in values.flat if isinstance(value, str)]
+    if not words:
+        return Tolerance(floor=float(np.max(values, initial=0)))
+    return min(words, key=lambda each: each.is_any)
+
+
+def _spelt(tolerance: Tolerance) -> str:
+    if tolerance.is_radius:
+        return rounded(tolerance.floor)
+    share, floor = (float(f"{amount:.3g}") for amount in (tolerance.share, tolerance.floor))
+    return str(Tolerance(share, floor, tolerance.side))
 
 
 def _vanishing_multiple(estimator: DefendedEstimator, training: Training, ball: Ball) -> float:

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from steadfit._api.trials import most_rows
 from steadfit._certify.worst_case import WorstCase
 from steadfit._estimators.defended import DefendedEstimator
+from steadfit._estimators.internal import fit_rows, model_of
 from steadfit._estimators.robust import RobustRegressor
 from steadfit._estimators.robust_classifier import RobustClassifier
 from steadfit._fitting.training import Training
@@ -61,10 +62,10 @@ def compare(fitted: DefendedEstimator, training: Training, holdout: float, seed:
     test = training.rows.collect(scored)
     kind = RobustClassifier if training.loss.n_classes else RobustRegressor
     with warnings.catch_warnings(action="ignore"):  # the fit on all rows has said it all
-        ours = (clone(fitted)._fit(rest) if rest else fitted)._as_model()
-        plain = kind(radius=0)._fit(rest or training)._as_model()
+        ours = model_of(fit_rows(clone(fitted), rest) if rest else fitted)
+        plain = model_of(fit_rows(kind(radius=0), rest or training))
     plain = replace(plain, task=ours.task)
-    threat = fitted._as_model().threat
+    threat = model_of(fitted).threat
     trials = [
         Trial(WorstCase(model, threat, test.X, test.X, test.offset), test.y, test.weight)
         for model in (ours, plain)
