@@ -15,9 +15,9 @@ from sklearn import linear_model, preprocessing
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
-from sklearn.tree import DecisionTreeRegressor
 
 from steadfit import InputError, PrivateRegressor, RobustRegressor, SteadfitWarning, attack, certify
 from tests.internals import with_arrays
@@ -96,7 +96,7 @@ class Rectified(linear_model.Ridge):
 @pytest.mark.parametrize(
     ("model", "target"),
     [
-        (DecisionTreeRegressor(), y),
+        (KNeighborsRegressor(), y),
         (make_pipeline(PCA(), linear_model.Ridge()), y),
         (make_pipeline(preprocessing.Normalizer(), linear_model.Ridge()), y),
         (linear_model.Ridge(), np.column_stack([y, y])),

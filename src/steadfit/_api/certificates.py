@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -11,13 +11,14 @@ import pyarrow as pa
 from scipy import sparse
 
 from steadfit._api.roles import Roles
-from steadfit._api.tables import labelled_pieces, open_for
+from steadfit._api.saved import library_of_file, open_model
+from steadfit._api.tables import open_for, pieces_of
 from steadfit._certify.certificate import Certificate
 from steadfit._certify.tables import attack_piece, certify_pieces, on_labelled_rows
 from steadfit._data.pieces import Pieces, as_pieces
 from steadfit._fitting.derived import check_rows
 from steadfit._fitting.threats import model_threat
-from steadfit._io import ReadOptions
+from steadfit._io import ReadOptions, TableStream
 from steadfit._model.model import Model
 from steadfit._notes import collecting, note
 from steadfit._numbers import rounded
@@ -45,10 +46,10 @@ def certify(
 ) -> Certificate:
     """Bound the model's loss on (X, y) over every attack within the threat.
 
-    `model` is one of ours, or a scikit-learn linear model, alone or in a Pipeline. `radius`,
-    `norm`, `at_most` and `bounds` are as in `RobustRegressor`, `threshold` and `pos_label` as in
-    `RobustClassifier`, and each defaults to the model's own. Rounding errors and ties count
-    against the model. A certificate is not private.
+    `model` is one of ours, a scikit-learn linear model, or the trees of LightGBM, XGBoost or
+    scikit-learn, alone or in a Pipeline. `radius`, `norm`, `at_most` and `bounds` are as in
+    `RobustRegressor`, `threshold` and `pos_label` as in `RobustClassifier`, and each defaults to
+    the model's own. Rounding errors and ties count against the model. A certificate is not private.
     """
     reading, given = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
     threat = model_threat(reading.model, radius, norm, at_most, bounds)
@@ -72,8 +73,9 @@ def attack(
 ) -> Any:
     """A copy of X in which each row is moved, within the threat, to where the model does worst.
 
-    The arguments are those of `certify`, whose bound these rows attain. Rows that have no target
-    are not moved. An empty cell comes back filled only if the attack moves it.
+    The arguments are those of `certify`, whose bound these rows attain, as far as its
+    `exact_share` says. Rows that have no target are not moved. An empty cell comes back filled
+    only if the attack moves it.
     """
     reading, given = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
     threat = model_threat(reading.model, radius, norm, at_most, bounds)
@@ -89,17 +91,45 @@ def attack(
     return np.asarray(attacked).tolist() if isinstance(X, list) else attacked
 
 
-def certify_table(
-    model: Model, data: str, reading: ReadOptions, stated: Any, decision: Any, named: Any
-) -> tuple[Model, Pieces, Threat, Certificate]:
-    """The certificate on a file, after what it is of: the model as it decides, rows and threat.
+class Subject(NamedTuple):
+    """A model's file and a table's, opened."""
 
-    `stated`, `decision` and `named` hold the options for the threat, the threshold and the roles.
-    """
-    threat = model_threat(model, **stated)
-    pieces = labelled_pieces(model, data, reading, Roles.of(model, **named))
-    model = deciding(model, pieces, **decision)
-    return model, pieces, threat, certified(model, pieces, threat)
+    model: Model
+    threat: Threat
+    roles: Roles
+    batches: TableStream
+    duality_gap: float | None = None
+    foreign: "Reading | None" = None
+
+    @classmethod
+    def of(
+        cls, path: str, data: str, reading: ReadOptions, stated: Any, named: Any, *, whole: bool
+    ) -> Self:
+        """`stated` and `named` hold the options for the threat and the roles.
+
+        The `whole` table has the columns that the model does not read, too.
+        """
+        if not (library := library_of_file(path)):
+            model, duality_gap = open_model(path)
+            threat, roles = model_threat(model, **stated), Roles.of(model, **named)
+            batches = open_for(model, data, reading, roles, keep_rest=whole)
+            return cls(model, threat, roles, batches, duality_gap)
+        from steadfit._api.foreign.trees.files import read_booster
+
+        if stated["radius"] is None:
+            raise InputError(f"A model of {library} has no threat of its own. Give --radius.")
+        found, roles, batches = read_booster(path, library, data, reading, named, keep_rest=whole)
+        return cls(found.model, model_threat(found.model, **stated), roles, batches, foreign=found)
+
+    def checked(self, pieces: Pieces) -> Pieces:
+        return self.foreign.checked(pieces, self.threat) if self.foreign else pieces
+
+
+def certify_table(subject: Subject, decision: Any) -> tuple[Model, Pieces, Certificate]:
+    """The certificate on a file, after what it is of: the model as it decides, and the rows."""
+    pieces = subject.checked(pieces_of(subject.batches, subject.roles))
+    model = deciding(subject.model, pieces, **decision)
+    return model, pieces, certified(model, pieces, subject.threat)
 
 
 def certified(model: Model, pieces: Pieces, threat: Threat) -> Certificate:
@@ -115,17 +145,17 @@ def is_stated(model: Model, threat: Threat, radius: Any) -> bool:
     return radius is not None or not (threat.chosen or by_default)
 
 
-def attack_table(
-    model: Model, data: str, reading: ReadOptions, stated: Any, decision: Any, named: Any
-) -> Iterator[pa.Table]:
+def attack_table(subject: Subject, decision: Any) -> Iterator[pa.Table]:
     """The whole table of a file, with each row under its worst attack."""
+    model, threat, roles, batches, _, foreign = subject
     model = deciding(model, None, **decision)
-    threat, roles = model_threat(model, **stated), Roles.of(model, **named)
-    batches = open_for(model, data, reading, roles, keep_rest=True)
-    if batches.first.num_rows:
-        check_rows(model, as_pieces(roles.piece(0, batches.first).X), threat)
-    for batch in batches:
-        moved = attack_piece(model, threat, roles.piece(0, batch))
+    for number, batch in enumerate(batches):
+        piece = roles.piece(0, batch)
+        if batch.num_rows:
+            rows = subject.checked(as_pieces(**piece.parts))
+            if not number:
+                check_rows(model, rows, threat)
+        moved = foreign.attacked(threat, piece) if foreign else attack_piece(model, threat, piece)
         names = batch.column_names
         yield pa.table(
             {name: (moved if name in moved.column_names else batch)[name] for name in names}
@@ -158,7 +188,6 @@ def read_model(model: Any, X: Any, y: Any, radius: Any, **parts: Any) -> tuple["
     reading, pieces = read_any(model, X, y, **parts)
     if radius is None and not reading.has_threat:
         raise InputError(
-            "A scikit-learn model or pipeline has no threat of its own. Pass a radius, in the "
-            "units of X."
+            "Another library's model has no threat of its own. Pass a radius, in the units of X."
         )
     return reading, pieces

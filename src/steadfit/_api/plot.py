@@ -39,7 +39,10 @@ def plot(subject: Any, /) -> Any:
 
 def _of_certificate(found: Any) -> list[Chart | Bars]:
     panels: list[Chart | Bars] = []
-    if isinstance(found, ClassificationCertificate):
+    if isinstance(found, ClassificationCertificate) and found.row_radius is None:
+        accuracies = {"clean": found.clean_accuracy, "under attack": found.certified_accuracy}
+        panels.append(_bars("Rows that are right", "accuracy", accuracies))
+    elif isinstance(found, ClassificationCertificate):
         shares = {"": pictures.certified_shares(found.row_radius)}
         panels.append(pictures.against_size("Rows certified correct", shares, share=True))
     else:

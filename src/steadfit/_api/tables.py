@@ -82,10 +82,10 @@ def blank_schema(data: str, reading: ReadOptions) -> str:
 
 
 def labelled_pieces(model: Model, data: str, reading: ReadOptions, roles: Roles) -> Pieces:
-    return _pieces(open_for(model, data, reading, roles), roles)
+    return pieces_of(open_for(model, data, reading, roles), roles)
 
 
-def _pieces(batches: TableStream, roles: Roles) -> Pieces:
+def pieces_of(batches: TableStream, roles: Roles) -> Pieces:
     first = roles.piece(0, batches.first)
     if not batches.parts:
         return as_pieces(**first.parts)
@@ -96,7 +96,7 @@ def _pieces(batches: TableStream, roles: Roles) -> Pieces:
 def placed(batches: TableStream, roles: Roles, scheduler: str | None) -> Iterator[Pieces]:
     """The pieces, here or on the workers of a Dask scheduler, which read the file themselves."""
     if scheduler is None:
-        yield _pieces(batches, roles)
+        yield pieces_of(batches, roles)
         return
     try:
         from distributed import Client, KilledWorker

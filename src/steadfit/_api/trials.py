@@ -13,11 +13,13 @@ from steadfit._model.model import Model
 from steadfit._notes import collecting
 from steadfit._report.evidence import Evidence, Seen, Trial
 from steadfit._rows import Batch
+from steadfit._terms.trees import trees_among
 from steadfit._threat import Threat
 from steadfit._types import Floats
 
 # The pictures of a larger table come from a sample of its rows.
 MOST_CELLS_SCORED = 5_000_000
+MOST_ROWS_SEARCHED = 1000
 SEEN = {True: Seen.YES, False: Seen.NOT_ALL, None: Seen.UNKNOWN}
 
 
@@ -33,7 +35,8 @@ def evidence_on(
 
     It has no plain fit: one that is made on the rows that score it would be flattered.
     """
-    kept = slice(None, None, -(-found.rows // most_rows(model.encoding.width)))
+    most = MOST_ROWS_SEARCHED if trees_among(model.terms) else most_rows(model.encoding.width)
+    kept = slice(None, None, -(-found.rows // most))
 
     def thinned(case: WorstCase, y: Floats, weight: Floats) -> Batch:
         batch = Batch(case.cells, y, weight, np.arange(len(y)), offset=case.offset)

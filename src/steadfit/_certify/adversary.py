@@ -8,11 +8,13 @@ import numpy as np
 
 from steadfit._data.inputs import CACHED, chunks
 from steadfit._model.model import Model
+from steadfit._terms.base import columns_of
 from steadfit._threat import Threat
 from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 
 ENDLESS = 1e150  # a multiple of the threat that stands for infinity
 NEAR = 1e-11  # how far short of a margin the search for a row's radius aims, relative to it
+CLOSE = 1e-9  # to a bound, relative to the size of a score, counts as attaining it
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,11 @@ class Adversary(ABC):
         return self.is_linear
 
     @property
+    def is_exact(self) -> bool:
+        """Whether every row's bound is known to be attained, without trying."""
+        return True
+
+    @property
     def is_straight(self) -> bool:
         """Whether it moves lines alone."""
         return True
@@ -66,6 +73,16 @@ class Adversary(ABC):
     @abstractmethod
     def worst_cells(self, cells: Matrix) -> tuple[Floats, Floats]:
         """The cells at its `places` as they are, and as they attain each row's rise."""
+
+    def attains(self, cells: Matrix) -> Mask:
+        """The rows whose `worst_cells` reach the bound on their rise."""
+        own = columns_of(cells, np.arange(cells.shape[1]))
+        attacked = own.copy()
+        attacked[:, self.places] = self.worst_cells(own)[1]
+        before, after = (self.model.scores(each) for each in (own, attacked))
+        sizes = sum(term.magnitude(own) for term in self.model.terms) + np.abs(self.model.intercept)
+        rounding = CLOSE * (sizes + np.abs(after - before)) @ np.abs(self.direction)
+        return (after - before) @ self.direction >= self.rise(own) - rounding
 
     @abstractmethod
     def _rise(self, cells: Matrix, multiple: Floats | float) -> Floats: ...

@@ -53,6 +53,10 @@ class BallAdversary(Adversary):
     def is_linear(self) -> bool:
         return not (self.lines.clips or self._filler)
 
+    @property
+    def is_exact(self) -> bool:
+        return not self.lines.clips
+
     def parts_of(self, cells: Matrix) -> Floats:
         parts = np.tile(self.parts, (cells.shape[0], 1))
         if self._filler:

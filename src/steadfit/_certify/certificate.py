@@ -35,6 +35,7 @@ class Certificate(ABC):
     threat : what it covers, as a sentence.
     seen_by_fit : whether these are training rows, or clearly hold some; None if the model cannot
         tell. False does not rule out a few.
+    exact_share : the share of the rows whose bound `attack` attains. The bound holds for all.
     """
 
     rows: int
@@ -42,6 +43,7 @@ class Certificate(ABC):
     shift_by_column: dict[str, float]
     threat: str | None = field(default=None, kw_only=True)
     seen_by_fit: bool | None = field(default=None, kw_only=True)
+    exact_share: float | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -56,6 +58,14 @@ class Certificate(ABC):
     @abstractmethod
     def _figures(self) -> list[Line]: ...
 
+    @property
+    def looseness(self) -> str:
+        """The end of a sentence that starts "It is exact for", unless that is every row."""
+        if self.exact_share in (None, 1):
+            return ""
+        share = percentages(1, self.exact_share)[1]
+        return f"{share} of the rows; for the others the bound holds, but may not be reached"
+
     def _shift(self) -> str:
         return f"at most {rounded(self.max_shift, up=True)}"
 
@@ -66,6 +76,7 @@ class Certificate(ABC):
         sources = ", ".join(f"{printable(name)} {shift / total:.0%}" for name, shift in leading)
         return [
             *self._figures(),
+            *([("Exact for", self.looseness)] if self.looseness else []),
             ("Largest shift", self._shift()),
             ("Shift comes from", sources or "nowhere: the model uses no column that can be moved"),
         ]
@@ -148,13 +159,13 @@ class RegressionCertificate(Certificate):
 class ClassificationCertificate(Certificate):
     """`row_radius` is the multiple of the threat that each row withstands; 0 if it is wrong.
 
-    The fields from `pos_label` on are for two classes. One that needs a class which the rows
-    lack is NaN.
+    Trees have no `row_radius`. The fields from `pos_label` on are for two classes. One that needs
+    a class which the rows lack is NaN.
     """
 
     clean_accuracy: float
     certified_accuracy: float
-    row_radius: Floats
+    row_radius: Floats | None
     constant_accuracy: float
     pos_label: Any = None
     threshold: float | None = None

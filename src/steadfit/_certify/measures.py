@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steadfit._certify.attack import plans
 from steadfit._certify.certificate import (
     Certificate,
     ClassificationCertificate,
@@ -14,10 +15,13 @@ from steadfit._certify.certificate import (
 )
 from steadfit._certify.shift import Shift, shift_on_rows
 from steadfit._certify.worst_case import WorstCase
+from steadfit._data.inputs import chunks
 from steadfit._losses import Loss, Squared
 from steadfit._losses.base import weighted_sum
 from steadfit._model.model import Model
 from steadfit._model.task import Amounts, Classes, Task, TwoClasses
+from steadfit._terms.trees import trees_among
+from steadfit._threat import LinfNorm
 from steadfit._types import EPS, Floats, Mask
 
 # Covers the rounding of a row's loss, and of a weighted mean of any number of them.
@@ -30,6 +34,7 @@ class Totals(NamedTuple):
 
     rows: int
     shift: Shift
+    n_exact: int
     values: dict[str, Any]
 
 
@@ -40,14 +45,40 @@ def certificate(case: WorstCase, y: Floats, weight: Floats | None = None) -> Cer
 
 def totals(case: WorstCase, y: Floats, weight: Floats) -> Totals:
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        return Totals(len(y), shift_on_rows(case), _measure(case.model.task, case, y, weight))
+        shift, values = shift_on_rows(case), _measure(case.model.task, case, y, weight)
+        return Totals(len(y), shift, len(y) - _n_inexact(case, y), values)
+
+
+def _n_inexact(case: WorstCase, y: Floats) -> int:
+    """How many rows have a bound that their attack falls short of."""
+    axis = np.eye(case.model.loss.n_scores)[0]
+    if isinstance(case.threat.norm, LinfNorm) and case.adversary(axis).is_exact:
+        return 0
+    return sum(
+        np.count_nonzero(~adversary.attains(case.cells[rows[part]]))
+        for rows, adversary in plans(case.model.task, case, y)
+        if len(rows) and not adversary.is_exact
+        for part in chunks(len(rows), case.cells.shape[1])
+    )
 
 
 def pooled(model: Model, parts: Sequence[Totals]) -> Certificate:
     common = sum(part.rows for part in parts), *max((p.shift for p in parts), key=lambda s: s.size)
     values = {name: [part.values[name] for part in parts] for name in parts[0].values}
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        return _pool(model.task, model.loss, values)(*common)
+        exact_share = sum(part.n_exact for part in parts) / common[0]
+        build = _pool(model.task, model.loss, values)
+        if trees_among(model.terms) and "row_radius" in build.keywords:
+            build = partial(build, row_radius=None)
+        return build(*common, exact_share=exact_share)
+
+
+def withstands(case: WorstCase, y: Floats) -> Mask:
+    """The rows that are certified to keep their class."""
+    holds = ~np.isnan(y)
+    for each in case.margins(y):
+        holds[each.rows] &= each.fall < each.margin
+    return holds
 
 
 @singledispatch

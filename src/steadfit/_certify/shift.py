@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import permutations
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from steadfit._certify.adversary import Adversary
 from steadfit._certify.worst_case import WorstCase, adversary
 from steadfit._model.model import Model, per_class
+from steadfit._terms.trees import trees_among
 from steadfit._threat import Threat
 from steadfit._types import Floats
+
+if TYPE_CHECKING:
+    from steadfit._certify.trees import TreeAdversary
 
 
 class Shift(NamedTuple):
@@ -27,12 +31,26 @@ def largest_shift(model: Model, threat: Threat) -> Shift:
 
 def shift_on_rows(case: WorstCase) -> Shift:
     """The largest on these rows, where sets grow with their cells or inputs interact."""
+    if trees_among(case.model.terms):
+        return _searched(case)
     interacting = any(len(term.inputs) > 1 for term in case.model.terms[1:])
     if not (case.grows_with_cells or interacting):
         return largest_shift(case.model, case.threat)
     direction = max(_directions(case.model), key=lambda direction: case.rise(direction).max())
     strongest, row = case.adversary(direction), case.rise(direction).argmax()
     return _named(strongest, case.rise(direction)[row], strongest.parts_of(case.cells[[row]])[0])
+
+
+def _searched(case: WorstCase) -> Shift:
+    """Its parts are those of the strongest attack that was found."""
+    size, floor, parts = 0.0, -1.0, np.zeros(0)
+    for direction in _directions(case.model):
+        attacker = cast("TreeAdversary", case.adversary(direction))
+        bound, gain, row = attacker.furthest(case.cells, max(floor, 0.0))
+        if gain > floor:
+            floor, parts = gain, attacker.parts_of(case.cells[[row]])[0]
+        size = max(size, bound)
+    return _named(attacker, size, parts * size / (parts.sum() or 1))
 
 
 def _directions(model: Model) -> Iterator[Floats]:

@@ -16,6 +16,7 @@ from steadfit._data.gaps import have_gaps
 from steadfit._data.inputs import Frame, as_inputs, is_narrow
 from steadfit._model.labelled import offsets_of
 from steadfit._model.model import Model, per_class
+from steadfit._terms.trees import trees_among
 from steadfit._threat import LinfNorm, Threat
 from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
@@ -25,6 +26,15 @@ def adversary(
     model: Model, threat: Threat, direction: Floats, gaps: Mask | None = None
 ) -> Adversary:
     gaps = np.zeros(len(threat.moves), bool) if gaps is None else gaps
+    if trees_among(model.terms):
+        if not isinstance(threat.norm, LinfNorm):
+            raise InputError(
+                'Trees can be certified only under norm="linf". Leave the norm out, and use '
+                "at_most (--at-most) to limit how many cells of a row change."
+            )
+        from steadfit._certify.trees import TreeAdversary  # it loads the compiler
+
+        return TreeAdversary(model, threat, direction, gaps)
     if isinstance(threat.norm, LinfNorm):
         return BoxAdversary(model, threat, direction, gaps)
     if any(threat.moves[term.inputs].any() for term in model.terms[1:]):
@@ -201,7 +211,8 @@ class WorstCase:
         sizes = sum(term.magnitude(self.cells) for term in model.terms)
         sizes += np.abs(model.lines.weights) @ self._reach[model.lines.inputs]
         sizes *= 1 + self.threat.share.max()
-        operations = np.count_nonzero(model.lines.weights, axis=1) + len(model.terms) + 8
+        operations = np.count_nonzero(model.lines.weights, axis=1) + 8
+        operations += sum(term.n_summands for term in model.terms)
         constant = np.abs(model.intercept) * (sizes > 0) + model.cancelled
         if self.offset is not None:
             constant = constant + np.abs(self.offset[:, None]) + np.abs(model.intercept)

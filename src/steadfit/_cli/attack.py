@@ -24,11 +24,11 @@ from steadfit._notes import added_up
 @role_options
 @file_option
 @reading_options
-def attack(model: str, data: str, output: str | None, **options: Any) -> None:
+def attack(model: str, data: str, output: str | None, decision: Any, **options: Any) -> None:
     """Write the rows as the worst attacker would send them."""
-    from steadfit._api.certificates import attack_table
-    from steadfit._api.saved import open_model
+    from steadfit._api.certificates import Subject, attack_table
 
     check_output(output, model, data)
     with working("Attacking"), added_up():
-        write_batches(attack_table(open_model(model).model, data, **options), output)
+        subject = Subject.of(model, data, **options, whole=True)
+        write_batches(attack_table(subject, decision), output)

@@ -47,14 +47,15 @@ def certify(
     max_loss: float | None,
     report: str | None,
     as_json: bool,
+    decision: Any,
     **given: Any,
 ) -> None:
     """Bound a model's error on a table, over every attack.
 
-    Each part of the threat, and the threshold, is the model's own unless it is given.
+    Each part of the threat, and the threshold, is the model's own unless it is given. MODEL may
+    also be a model file of LightGBM or XGBoost.
     """
-    from steadfit._api.certificates import certify_table, is_stated
-    from steadfit._api.saved import open_model
+    from steadfit._api.certificates import Subject, certify_table, is_stated
     from steadfit._certify.certificate import SEEN
     from steadfit._certify.requirements import judge, requirements
     from steadfit._report.verdict import check
@@ -62,8 +63,8 @@ def certify(
     conditions = requirements(require, max_loss)
     check_output(report, model, data)
     with working("Certifying") as notes:
-        fitted, duality_gap = open_model(model)
-        fitted, pieces, threat, certificate = certify_table(fitted, data, **given)
+        subject = Subject.of(model, data, **given, whole=False)
+        threat, (fitted, pieces, certificate) = subject.threat, certify_table(subject, decision)
         stated = is_stated(fitted, threat, given["stated"]["radius"])
         verdicts = judge(conditions, certificate, stated=stated)
         if report:
@@ -78,7 +79,7 @@ def certify(
                 evidence=evidence_on(
                     fitted, pieces, threat, certificate, verdicts, f"rows of {data}"
                 ),
-                duality_gap=duality_gap,
+                duality_gap=subject.duality_gap,
                 notes=[CHOSEN_RADIUS.format("--radius")] if threat.chosen else [],
                 table_notes=notes(),
             )

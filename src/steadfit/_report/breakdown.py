@@ -1,9 +1,10 @@
 """The tables that take a certificate apart: by column, by class, and beside a plain fit."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from steadfit._certify.measures import withstands
 from steadfit._model.model import Model
 from steadfit._numbers import percentages, rounded
 from steadfit._report.evidence import Trial
@@ -36,11 +37,11 @@ def confusion(trial: Trial) -> list[list[str]]:
     First on clean rows, then under attack, when a row that is not certified counts as wrong.
     """
     case, y, weight = trial.case, trial.y, trial.weight
-    found: Any = trial.certificate
+    holds = withstands(case, y)
     order, rows = (trial.positive, 1 - trial.positive), []
     for label in order:
         own, cells = weight * (y == label), []
-        for right in (case.predictions == y, found.row_radius > 1):
+        for right in (case.predictions == y, holds):
             cells += [rounded(own @ (right == (said == label))) for said in order]
         rows.append([case.model.task.names[label], *cells])
     return rows
@@ -49,12 +50,11 @@ def confusion(trial: Trial) -> list[list[str]]:
 def by_class(trial: Trial) -> list[list[str]]:
     """Each class with its number of rows, and the shares of them that are right and certified."""
     case, y, weight = trial.case, trial.y, trial.weight
-    found: Any = trial.certificate
-    rows = []
+    holds, rows = withstands(case, y), []
     for label, name in enumerate(case.model.task.names):
         if (own := weight * (y == label)).any():
             right = np.average(case.predictions == y, weights=own)
-            certified = np.average(found.row_radius > 1, weights=own)
+            certified = np.average(holds, weights=own)
             shares = percentages(right, certified, digits=3)
             rows.append([name, f"{np.count_nonzero(own):,}", *shares])
     return rows

@@ -74,6 +74,11 @@ class Term(ABC):
         """A bound on the sum of the sizes of what `score` adds up."""
         return np.abs(self.weights).max(axis=1)
 
+    @property
+    def n_summands(self) -> Integers | int:
+        """How many roundings its sum takes, for each score. Those of lines are counted apart."""
+        return 1
+
     def along(self, direction: Floats) -> Self:
         """Its part of the one score direction · scores."""
         return replace(self, weights=(direction @ self.weights)[None])

@@ -5,29 +5,14 @@ from typing import Any, cast
 import numpy as np
 from scipy.special import softmax
 
-from steadfit._api.foreign.original import Original, asking
+from steadfit._api.foreign.original import Original
 from steadfit._api.foreign.steps import refusal
 from steadfit._certify.worst_case import WorstCase
-from steadfit._data.inputs import Frame
-from steadfit._model.model import Model, per_class
+from steadfit._model.model import per_class
 from steadfit._model.task import Classes
-from steadfit._types import EPS, Floats, Mask, Matrix
+from steadfit._types import EPS, Floats, Mask
 
 SLACK = 1e3  # in units of rounding
-
-
-def own_outputs(
-    original: Original, model: Model, inputs: Frame | Matrix, rows: str
-) -> dict[str, Any]:
-    """All that a certificate speaks of, as the whole model gives it."""
-    with asking(rows):
-        table = original.table(inputs)
-        found = {"predictions": original.model.predict(table)}
-        if isinstance(model.task, Classes):
-            found["scores"] = original.model.decision_function(table)
-            if model.task.log_odds:
-                found["probabilities"] = original.model.predict_proba(table)
-    return found
 
 
 def check_agreement(original: Original, theirs: dict[str, Any], case: WorstCase, rows: str) -> None:
@@ -36,12 +21,12 @@ def check_agreement(original: Original, theirs: dict[str, Any], case: WorstCase,
     sizes = sum(term.magnitude(case.cells) for term in model.terms) + np.abs(model.intercept)
     error = SLACK * model.precision * (sizes + model.cancelled + model.loss.link.multiplies)
     with np.errstate(all="ignore"):
-        agreed = (_classes if "scores" in theirs else _means)(case, theirs, error)
+        agreed = (_classes if isinstance(model.task, Classes) else _means)(case, theirs, error)
     for what, same in agreed.items():
         if not same.all():
             raise refusal(
                 original.model,
-                f"on {rows}, its own {what} are not those of a sum of one part for each column",
+                f"on {rows}, its own {what} are not those of {original.form}",
             )
 
 
@@ -56,14 +41,13 @@ def _means(case: WorstCase, theirs: dict[str, Any], error: Floats) -> dict[str, 
 def _classes(case: WorstCase, theirs: dict[str, Any], error: Floats) -> dict[str, Mask]:
     model, worst = case.model, error.max(axis=1)
     task = cast(Classes, model.task)
-    scores = np.reshape(theirs["scores"], (len(worst), -1))
     runner_up, best = np.sort(per_class(case.scores - task.cutoff, axis=1))[:, -2:].T
     lead = best - runner_up - SLACK * model.precision * task.steepness
     same = task.labels[case.predictions] == theirs["predictions"]
-    agreed = {
-        "scores": np.abs(scores - case.scores) <= error,
-        "classes": same | (lead <= 2 * worst),
-    }
+    agreed = {}
+    if "scores" in theirs:
+        agreed["scores"] = np.abs(theirs["scores"].reshape(len(worst), -1) - case.scores) <= error
+    agreed["classes"] = same | (lead <= 2 * worst)
     if task.log_odds:
         gaps = np.abs(theirs["probabilities"] - softmax(case.class_scores, axis=1)).max(axis=1)
         agreed["probabilities"] = gaps <= worst + SLACK * model.precision

@@ -28,6 +28,13 @@ class Factor:
     name: str
     values: dict[str, Any]  # by label
     labels: dict[Any, str]  # by the key of a value
+    other: str = UNSEEN  # the label of any other value
+
+    def add(self, label: str, value: Any) -> str:
+        while label in self.values:
+            label += "'"
+        self.values[label], self.labels[_key(value)] = value, label
+        return label
 
     def series(self, frame: Frame) -> nw.Series[Any]:
         (at,) = locate([self.name], frame.names)
@@ -37,7 +44,7 @@ class Factor:
 
     def labelled(self, frame: Frame) -> nw.Series[Any]:
         series = self.series(frame)
-        labels = [self.labels.get(_key(cell), UNSEEN) for cell in _cells(series)]
+        labels = [self.labels.get(_key(cell), self.other) for cell in _cells(series)]
         return nw.new_series(series.name, labels, nw.String(), backend=series.implementation)
 
     def restored(self, frame: Frame, attacked: Frame) -> nw.Series[Any]:
@@ -51,6 +58,17 @@ class Factor:
 
 def with_columns(frame: Frame, columns: Sequence[nw.Series[Any] | nw.Expr]) -> Frame:
     return replace(frame, data=frame.data.with_columns(*columns))
+
+
+def plain_factor(row: Frame, name: str, known: list[Any]) -> Factor:
+    """Of a model that takes every other value for an empty cell, which is the last level."""
+    factor = Factor(name, {}, {}, other=EMPTY)
+    for value in known:
+        factor.add(_label(value), value)
+    series = factor.series(row)
+    as_nan = series.implementation.is_pandas_like() or series.dtype.is_numeric()
+    factor.add(EMPTY, np.nan if as_nan else None)
+    return factor
 
 
 def read_factor(
@@ -70,9 +88,7 @@ def read_factor(
         return None
 
     def add(label: str, value: Any, code: Floats) -> None:
-        while label in codes:
-            label += "'"
-        factor.values[label], factor.labels[_key(value)], codes[label] = value, label, code
+        codes[factor.add(label, value)] = code
 
     filled = [value for value in known if value is not None and _key(value) is value]
     found = features(filled) if filled else None

@@ -13,6 +13,7 @@ from steadfit._api.foreign.steps import THRESHOLDS, steps_of
 from steadfit._data.inputs import Frame
 from steadfit._estimators.base import LinearEstimator
 from steadfit._estimators.internal import model_of
+from steadfit._model.task import Classes, Task
 from steadfit._names import lacking, locate
 from steadfit._notes import collecting
 from steadfit._types import Floats, Matrix
@@ -37,6 +38,8 @@ def asking(rows: str) -> Iterator[None]:
 class Original:
     """A fitted model in its parts, and the names of the columns that it reads."""
 
+    form = "a sum of one part for each column"
+
     def __init__(self, model: Any, inputs: Frame | Matrix) -> None:
         self.transformers = steps_of(model) or [model]
         self.wrappers: list[Any] = []
@@ -60,6 +63,16 @@ class Original:
         if not labels:
             raise InputError(f"The table {lacking(self.names, self.names, inputs.names)}")
         return inputs.data[:, list(labels)].rename(labels).to_native()
+
+    def outputs(self, inputs: Frame | Matrix, task: Task) -> dict[str, Any]:
+        """All that a certificate speaks of, as the whole model gives it."""
+        table = self.table(inputs)
+        found = {"predictions": self.model.predict(table)}
+        if isinstance(task, Classes):
+            found["scores"] = self.model.decision_function(table)
+            if task.log_odds:
+                found["probabilities"] = self.model.predict_proba(table)
+        return found
 
     def features(self, inputs: Frame | Matrix) -> Floats:
         """What the predictor multiplies by its weights."""

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +13,31 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from steadfit._api.foreign.steps import refusal
 from steadfit._losses import Gamma, Loss, Poisson, Squared, class_loss, family_loss
-from steadfit._losses.links import Log, Log1p
+from steadfit._losses.links import Link, Log, Log1p
 from steadfit._losses.regression import SquaredAfterLog
 from steadfit._model.model import per_class
-from steadfit._model.task import Amounts, Classes, Task, TwoClasses
-from steadfit._types import Floats
+from steadfit._model.task import Amounts, Classes, Share, Task, TwoClasses
+from steadfit._types import EPS, Floats
 from steadfit.exceptions import InputError
+
+
+class Votes(TwoClasses):
+    """A forest's score is the second class's probability itself."""
+
+    @property
+    def cutoff(self) -> float:  # type: ignore[override]
+        return self.threshold if self.positive else 1 - self.threshold
+
+    @property
+    def score_unit(self) -> str:
+        return "probability"
+
+    def shifted(self, link: Link) -> str:
+        return "a probability"
+
+    def deciding(self, threshold: Any, pos_label: Any, share: Share) -> Self:
+        decided = TwoClasses(self.labels).deciding(threshold, pos_label, share)
+        return replace(self, threshold=decided.threshold, positive=decided.positive)
 
 
 def weights_of(head: Any) -> tuple[Floats, Floats]:
@@ -83,7 +102,7 @@ def decision_of(chooser: Any, task: TwoClasses, row: Any) -> Task:
         below = float(np.nextafter(0.0 if given == "auto" else float(given), -np.inf))  # a tie wins
         cutoff = below if positive else -below
         return replace(task, positive=positive, threshold=0.5, score_cutoff=cutoff)
-    if not task.log_odds:
+    if not (task.log_odds or isinstance(task, Votes)):
         raise InputError(
             f"{type(chooser).__name__} cannot be certified: its threshold is on probabilities that "
             'are not the logistic function of the score. Use response_method="decision_function".'
@@ -91,4 +110,6 @@ def decision_of(chooser: Any, task: TwoClasses, row: Any) -> Task:
     threshold = 0.5 if given == "auto" else float(given)
     if not 0 < threshold < 1:
         raise refusal(chooser, "with its threshold, it always says the same class")
+    if isinstance(task, Votes):  # whose probabilities often tie with it, and a tie wins
+        threshold -= 2 * EPS
     return replace(task, positive=positive, threshold=threshold, score_cutoff=None)

@@ -10,10 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from steadfit._api.foreign import predictor
 from steadfit._api.foreign.additive import additive
-from steadfit._api.foreign.agreement import check_agreement, own_outputs
+from steadfit._api.foreign.agreement import check_agreement
 from steadfit._api.foreign.factors import Factor, with_columns
 from steadfit._api.foreign.original import Original, asking
 from steadfit._api.foreign.steps import steps_of
+from steadfit._api.foreign.trees.libraries import family_of
+from steadfit._api.foreign.trees.original import TreeOriginal
+from steadfit._api.foreign.trees.translation import as_trees
 from steadfit._certify.attack import worst_inputs
 from steadfit._certify.tables import attack_piece
 from steadfit._certify.worst_case import WorstCase
@@ -94,7 +97,8 @@ class Reading:
 
     def _agreeing(self, X: Any, threat: Threat, rows: str) -> WorstCase:
         assert self.original
-        theirs = own_outputs(self.original, self.model, as_inputs(X), rows)
+        with asking(rows):
+            theirs = self.original.outputs(as_inputs(X), self.model.task)
         case = WorstCase.of(self.model, self._labelled(X), threat)
         check_agreement(self.original, theirs, case, rows)
         return case
@@ -128,15 +132,23 @@ def read_any(model: Any, X: Any, y: Any, **parts: Any) -> tuple[Reading, Pieces]
     pieces = as_pieces(X, y, **parts, policy=own.encoding.policy if own else ORDINARY)
     if own and not rest:
         return Reading(own), pieces
+    return read_foreign(model, as_inputs(pieces.first().X)), pieces
+
+
+def read_foreign(model: Any, inputs: Frame | Matrix) -> Reading:
     with asking(CLEAN):
-        return _read_foreign(model, _some(as_inputs(pieces.first().X), slice(1))), pieces
+        return _read(model, _some(inputs, slice(1)))
 
 
-def _read_foreign(model: Any, row: Frame | Matrix) -> Reading:
+def _read(model: Any, row: Frame | Matrix) -> Reading:
     original = Original(model, row)
-    bare = original.own and not original.transformers
-    found, factors = (original.own, []) if bare else additive(original, row)
-    assert found
+    if family_of(original.head):
+        original = TreeOriginal(model, row)
+        found, factors = as_trees(original, row)
+    elif original.own and not original.transformers:
+        found, factors = original.own, []
+    else:
+        found, factors = additive(original, row)
     for wrapper in original.wrappers:
         if isinstance(wrapper, TransformedTargetRegressor):
             found = replace(found, loss=predictor.loss_after(found.loss, wrapper), calibration=None)

@@ -12,14 +12,19 @@ from steadfit._estimators.base import LinearEstimator
 from steadfit.exceptions import InputError
 
 THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
+BOOSTERS = "lightgbm", "xgboost"
 
 
 def refusal(step: Any, reason: str) -> InputError:
     return InputError(
-        f"{type(step).__name__} cannot be certified: {reason}. Pass a steadfit model, or a "
-        "scikit-learn linear model, alone or in a Pipeline after steps that scale, fill, select "
-        "or one-hot code columns."
+        f"{type(step).__name__} cannot be certified: {reason}. Pass a steadfit model, a "
+        "scikit-learn linear model, or the trees of LightGBM, XGBoost or scikit-learn, alone or in "
+        "a Pipeline after steps that scale, fill, select or one-hot code columns."
     )
+
+
+def library_of(model: Any) -> str:
+    return type(model).__module__.partition(".")[0]
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -31,7 +36,9 @@ def steps_of(model: Any) -> list[Any]:
     if isinstance(model, str | os.PathLike):
         raise InputError("model must be a fitted model, not a path. Open the file with load().")
     # A subclass from elsewhere may predict in any way it likes.
-    if not type(model).__module__.startswith("sklearn."):
+    if library_of(model) in BOOSTERS:
+        return [model]
+    if library_of(model) != "sklearn":
         raise refusal(model, "it is not scikit-learn's own")
     if isinstance(model, FrozenEstimator):
         return steps_of(model.estimator)

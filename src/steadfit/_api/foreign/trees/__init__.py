@@ -1,0 +1,1 @@
+"""Other libraries' trees, read as a `Model` with one `Trees` term."""

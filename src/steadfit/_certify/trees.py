@@ -1,0 +1,174 @@
+"""The adversary of a sum of trees. It searches each row's sets, within a budget of work."""
+
+from collections import ChainMap
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from steadfit import _progress
+from steadfit._certify.adversary import Adversary
+from steadfit._certify.groups import inward
+from steadfit._kernels.tree_search import highest
+from steadfit._rows.threads import map_in_threads
+from steadfit._terms.trees import Trees
+from steadfit._types import EPS, Floats, Integers, Matrix
+
+BUDGET = 20_000_000  # steps for one row and direction: some hundredths of a second
+ROWS_AT_ONCE = 32  # for one thread
+MOST_AT_ONCE = 4096  # rows
+MOST_REMEMBERED = 2**23  # cells
+
+
+class Found(NamedTuple):
+    states: Integers  # the best that the search met
+    gain: Floats  # theirs
+    bound: Floats  # on the gain of any others
+
+
+class TreeAdversary(Adversary):
+    @property
+    def trees(self) -> Trees:
+        return cast(Trees, self.model.terms[-1])
+
+    @cached_property
+    def places(self) -> Integers:
+        return np.flatnonzero(self.threat.moves)
+
+    @property
+    def max_shift(self) -> float:
+        """Only a search on each row says anything of use."""
+        return np.inf if np.isin(self.trees.nodes.place, self.places).any() else 0.0
+
+    @property
+    def parts(self) -> Floats:
+        return np.zeros(len(self.places))
+
+    @property
+    def is_linear(self) -> bool:
+        return False
+
+    @property
+    def is_exact(self) -> bool:
+        return False
+
+    @property
+    def is_straight(self) -> bool:
+        return False
+
+    def parts_of(self, cells: Matrix) -> Floats:
+        """The rise, shared out by what the attack would lose without each change."""
+        own, attacked = self.trees.own(cells), self._attacked(cells)
+        losses, worst = np.zeros((len(own), len(self.places))), self._score(attacked)
+        for at, place in enumerate(self.places):
+            spared = np.where(self.trees.inputs == place, own, attacked)
+            losses[:, at] = np.maximum(worst - self._score(spared), 0)
+        totals = losses.sum(axis=1, keepdims=True)
+        return self.rise(cells)[:, None] * losses / np.where(totals, totals, 1)
+
+    def worst_cells(self, cells: Matrix) -> tuple[Floats, Floats]:
+        return self.trees.own(cells)[:, self.places], self._attacked(cells)[:, self.places]
+
+    def withstood(self, cells: Matrix, rows: Integers, margin: Floats, rise: Floats) -> Floats:
+        """Only whether a row withstands the threat itself: each other multiple needs a search."""
+        return np.where(rise < margin, 1 + EPS, 0.0)
+
+    def furthest(self, cells: Matrix, floor: float) -> tuple[float, float, int]:
+        """A bound on every row's rise; and the highest rise found above `floor`, with its row.
+
+        A row needs no close bound once another is known to rise further.
+        """
+        bound, best, start = 0.0, 0, 0
+        while start < cells.shape[0]:
+            stop = start + min(4 * start + 4, MOST_AT_ONCE)
+            found = self._search(self._widest(cells[start:stop], 1.0), floor)
+            if found.gain.max() > floor:
+                floor, best = float(found.gain.max()), start + int(found.gain.argmax())
+            bound, start = max(bound, found.bound.max()), stop
+        return bound, floor, best
+
+    def _rise(self, cells: Matrix, multiple: Floats | float) -> Floats:
+        return self._search(self._widest(cells, multiple)).bound
+
+    def _widest(self, cells: Matrix, multiple: Floats | float) -> Any:
+        own = self.trees.own(cells)
+        # The error in a share of a cell is lost in the end's own rounding if the share is small,
+        # and there is none if both have few digits. A bound is not widened past a cut for nothing.
+        share, floor = self.threat.share.max(axis=0), self.threat.floor.max(axis=0)
+        is_short = (share * 256 % 1 == 0) & (own == own.astype(np.float32))
+        rounded = (share > 0) & ((floor > 0) | ((share > 1 / 8) & ~is_short))
+        low, high = self.threat.ends(own, multiple * np.where(rounded, 1 + 4 * EPS, 1))
+        # Whoever sends float32 may round an end outward.
+        low, high = np.minimum(low, self._as_stored(low)), np.maximum(high, self._as_stored(high))
+        return self._sets(own, low, high)
+
+    def _attacked(self, cells: Matrix) -> Floats:
+        """A changed cell lies in the middle of its bin's part of the set, safe from rounding."""
+        own, trees = self.trees.own(cells), self.trees
+        ends = zip(self.threat.ends(own), self.threat.steps(own), strict=True)
+        low, high = (self._held(own, inward(own, end, step)) for end, step in ends)
+        states, new = self._search(self._sets(own, low, high)).states, own.copy()
+        changed = states != trees.states(own)
+        for place in self.places:
+            rows, cuts = changed[:, place], trees.bins[place].cuts
+            state = states[rows, place] - trees.starts[place]
+            if self.model.encoding.is_text[place]:
+                new[rows, place] = state
+                continue
+            least = np.r_[-np.inf, np.nextafter(cuts, np.inf), np.nan][state]
+            least = np.maximum(least, low[rows, place])
+            most = np.minimum(np.r_[cuts, np.inf, np.nan][state], high[rows, place])
+            new[rows, place] = np.clip(least / 2 + most / 2, least, most)
+        return np.where(changed, self._as_stored(new), own)
+
+    def _as_stored(self, cells: Floats) -> Floats:
+        narrow = [each.narrow for each in self.trees.bins]
+        return np.where(narrow, cells.astype(np.float32), cells) if any(narrow) else cells
+
+    def _held(self, own: Floats, end: Floats) -> Floats:
+        """The last value on the way to `end` that its column can hold."""
+        stored, rising = self._as_stored(end), np.nan_to_num(end - own, nan=0.0) > 0
+        beyond = np.where(rising, stored > end, stored < end) & ~np.isnan(own)
+        return np.where(beyond, np.nextafter(stored.astype("f4"), own.astype("f4")), stored)
+
+    def _sets(self, own: Floats, low: Floats, high: Floats) -> Any:
+        """Each cell's state, its states in reach, and those that `at_most` does not count."""
+        trees, is_any = self.trees, self.threat.is_any
+        blank, states = trees.starts[1:] - 1, trees.states(own)
+        is_blank = states == blank
+        emptied = is_blank | (is_any & [each.takes_blank for each in trees.bins])
+        # From the blank state to the one before it is an empty span.
+        reach = [trees.states(low), np.minimum(trees.states(high), blank - 1), emptied]
+        free = [states, states - is_blank, is_blank] if self.threat.budget else reach
+        return np.stack([states, *reach, *free], axis=-1).astype(np.int32)
+
+    def _search(self, sets: Any, floor: float = 0.0) -> Found:
+        """Rows with the same sets are searched once, whoever asks; unless there is a `floor`."""
+        trees, at_most = self.trees, self.threat.budget or sets.shape[1]
+        if sum(map(len, list(trees.solved.values()))) * sets.shape[1] > MOST_REMEMBERED:
+            trees.solved.clear()
+        remembered = trees.solved.setdefault((*self.direction, at_most), {})
+        known = ChainMap({}, remembered) if floor else remembered
+        keys = [row.tobytes() for row in sets]
+        rows = list({key: row for row, key in enumerate(keys) if key not in known}.values())
+        blocks = [rows[at : at + ROWS_AT_ONCE] for at in range(0, len(rows), ROWS_AT_ONCE)]
+
+        def search(block: list[int]) -> Floats:
+            return np.hstack(highest(*self._problem, sets[block], at_most, BUDGET, floor))
+
+        for done, results in enumerate(map_in_threads(search, blocks) if blocks else ()):
+            known.update(zip([keys[row] for row in blocks[done]], results, strict=True))
+            _progress.report("searching the trees", (done + 1) / len(blocks))
+        found = np.array([known[key] for key in keys]).reshape(len(keys), sets.shape[1] + 2)
+        return Found(found[:, :-2].astype(np.int64), found[:, -2], found[:, -1])
+
+    @cached_property
+    def _problem(self) -> tuple[Any, ...]:
+        trees, nodes = self.trees, self.trees.nodes
+        values = self.direction @ trees.weights / trees.divisor
+        roots = trees.roots[np.abs(self.direction) @ trees.sizes > 0]
+        tabled = np.isin(trees.inputs, nodes.place[nodes.table >= 0])
+        return trees.packed, values, roots, trees.starts, trees.tables, tabled
+
+    def _score(self, own: Floats) -> Floats:
+        return self.trees.value(own) @ self.direction
