@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from steadfit._api.certificates import attack as attack
     from steadfit._api.certificates import certify as certify
     from steadfit._api.export import export as export
-    from steadfit._api.path import radius_path as radius_path
     from steadfit._api.plot import plot as plot
     from steadfit._api.report import report as report
     from steadfit._api.storage import load as load
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from steadfit._data.schema import Schema as Schema
     from steadfit._estimators.early_stopped import EarlyStoppedRegressor as EarlyStoppedRegressor
     from steadfit._estimators.glm import PrivateGLM as PrivateGLM
+    from steadfit._estimators.path import radius_path as radius_path
     from steadfit._estimators.private import PrivateClassifier as PrivateClassifier
     from steadfit._estimators.private import PrivateRegressor as PrivateRegressor
     from steadfit._estimators.robust import RobustRegressor as RobustRegressor
@@ -56,7 +56,7 @@ _HOMES = {
     "export": "_api.export",
     "load": "_api.storage",
     "plot": "_api.plot",
-    "radius_path": "_api.path",
+    "radius_path": "_estimators.path",
     "read_table": "_io",
     "report": "_api.report",
     "save": "_api.storage",

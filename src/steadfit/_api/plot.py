@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._api.path import RadiusPath
 from steadfit._certify.certificate import Certificate, ClassificationCertificate
 from steadfit._estimators.internal import is_ours, model_of
+from steadfit._estimators.path import RadiusPath, largest_sizes
 from steadfit._report import pictures, shapes
 from steadfit._report.chart import Bars, Chart, Series, axis, score_axis
 from steadfit._report.wording import for_positive
@@ -60,7 +60,7 @@ def _bars(title: str, label: str, values: dict[str, float]) -> Bars:
 
 
 def _of_path(path: RadiusPath) -> list[Chart | Bars]:
-    sizes = path._sizes()
+    sizes = largest_sizes(path)
     order = np.argsort(sizes, kind="stable")
     x, across = sizes[order], axis("largest radius", 0, sizes, tight=True)
     clean, worst = path.clean_loss[order], path.worst_case_loss[order]
