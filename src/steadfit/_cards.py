@@ -1,6 +1,7 @@
 """A card: a title, some facts, a table and notes. It is how an object shows itself."""
 
 import textwrap
+from collections.abc import Iterable
 from html import escape
 
 from rich.cells import cell_len
@@ -48,6 +49,16 @@ def html_card(title: str, facts: Facts, grid: Grid, notes: list[str]) -> str:
     )
 
 
+def text_sections(title: str, sections: Iterable[tuple[str, list[str]]], width: int) -> list[str]:
+    """The lines of a statement: headings, each with its points."""
+    lines = [printable(title)]
+    for heading, points in sections:
+        lines += ["", heading] if points else []
+        for point in map(printable, points):
+            lines += textwrap.wrap(point, width, initial_indent="  - ", subsequent_indent="    ")
+    return lines
+
+
 def _wrapped(text: str, lead: str) -> list[str]:
     indent = " " * len(lead)
     return textwrap.wrap(printable(text), WIDTH, initial_indent=lead, subsequent_indent=indent)
@@ -58,8 +69,9 @@ def _padding(cell: str, width: int) -> str:
 
 
 def _html_row(tag: str, cells: list[str]) -> str:
+    styles = "text-align:left;white-space:pre-wrap", "text-align:right"
     parts = (
-        f'<{tag} style="text-align:{"right" if position else "left"}">{escape(cell)}</{tag}>'
+        f'<{tag} style="{styles[position > 0]}">{escape(cell)}</{tag}>'
         for position, cell in enumerate(map(printable, cells))
     )
     return f"<tr>{''.join(parts)}</tr>"

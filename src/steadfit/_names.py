@@ -1,6 +1,7 @@
 """Matching the names that people type, and quoting them safely in messages."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -25,8 +26,29 @@ def locate(wanted: Iterable[str], present: Sequence[str]) -> list[int | None]:
 
 def by_name(values: Mapping[str, Value], present: Sequence[str]) -> dict[str, Value]:
     """The values whose name is `present`, under its spelling there."""
+    values = spread(values, present)
     found = zip(locate(values, present), values.values(), strict=True) if values else ()
     return {present[at]: value for at, value in found if at is not None}
+
+
+def spread(values: Mapping[str, Value], present: Sequence[str]) -> dict[str, Value]:
+    """With each pattern, such as "snp_*", replaced by the names that it is the first to cover.
+
+    A name that has a value of its own keeps it, and a pattern that matches no name stays.
+    """
+    if not any("*" in name for name in values):
+        return dict(values)
+    found, result = locate(values, present), {}
+    taken = {present[at] for at in found if at is not None}
+    for (name, value), at in zip(values.items(), found, strict=True):
+        covered = []
+        if at is None and "*" in name:
+            pattern = re.compile(".*".join(map(re.escape, fold(name).split("*"))))
+            covered = [each for each in present if pattern.fullmatch(fold(each))]
+        for each in covered or [name]:
+            if not covered or each not in taken:
+                result.setdefault(each, value)
+    return result
 
 
 def nearest(name: str, candidates: Iterable[str]) -> list[str]:

@@ -167,7 +167,7 @@ def test_only_the_schemas_columns_are_used(patients, schema_file):
     unnamed = clone(model).fit(patients.drop(columns="cost"), patients["cost"].to_numpy())
     assert_array_equal(unnamed.coef_, model.coef_)
     with pytest.raises(InputError, match="lists 'dose', which the table lacks"):
-        model.fit(patients.drop(columns="dose"), patients["cost"])
+        model.fit(patients.rename(columns={"dose": "mg"}), patients["cost"])
 
 
 def test_text_columns_need_a_schema(patients):

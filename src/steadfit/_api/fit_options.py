@@ -27,6 +27,7 @@ class FitOptions:
     drop: Sequence[str] = ()
     schema: str | None = None
     unit: str | None = None
+    where: Sequence[str] = ()
     weight: str | None = None
     group: str | None = None
     exposure: str | None = None

@@ -17,7 +17,7 @@ from steadfit._data.schema import Schema, stated_codes, stated_years
 from steadfit._estimators.internal import fit_rows, read_rows
 from steadfit._fitting.training import Training
 from steadfit._io import Request, TableStream, open_table
-from steadfit._names import locate
+from steadfit._names import locate, spread
 from steadfit._notes import collecting
 from steadfit.exceptions import InputError
 
@@ -45,7 +45,7 @@ def fit_robust(options: FitOptions, keep: Keep) -> Comparison:
     task = options.task or ("regression" if "family" in options.parameters else None)
     task = task or _task_of(options.data, request, batches, target)
     estimator = options.estimator(_kind(task, options.method or "robust"), radius="auto")
-    estimator.schema = schema and _amended(schema, options)
+    estimator.schema = schema and _amended(schema, options, batches.names)
     with placed(batches, roles, options.scheduler) as pieces:
         training = replace(
             _with_whole_classes(read_rows(estimator, pieces)), exposure=roles.exposure
@@ -120,15 +120,16 @@ def _kind(task: str, method: str) -> Any:
     return steadfit.RobustClassifier
 
 
-def _amended(schema: Schema, options: FitOptions) -> Schema:
+def _amended(schema: Schema, options: FitOptions, names: list[str]) -> Schema:
     """Without the radius of a column that is no input, or of any if --radius overrules them."""
     others = [*options.drop, *options.roles(options.target).named.values()]
-    void = set(locate(others, list(schema.columns)))
+    entries = spread(schema.columns, names)
+    void = set(locate(others, list(entries)))
     columns = {
         name: structs.replace(facts, radius=None)
         if at in void or "radius" in options.parameters
         else facts
-        for at, (name, facts) in enumerate(schema.columns.items())
+        for at, (name, facts) in enumerate(entries.items())
     }
     return replace(schema, columns=columns)
 

@@ -19,9 +19,10 @@ from steadfit._data.pieces import Piece, Pieces
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import ColumnFacts, Schema
 from steadfit._data.suspects import LowEnd
-from steadfit._estimators.private_base import unremarked
 from steadfit._fitting.persons import look_like_persons, may_name_persons
 from steadfit._fitting.public_facts import PublicFacts
+from steadfit._fitting.study import unremarked
+from steadfit._fitting.subgroup import Condition, within
 from steadfit._names import listed
 from steadfit._notes import Notes
 from steadfit._rows.base import add
@@ -46,9 +47,16 @@ class Survey(NamedTuple):
     low_ends: list[tuple[str, LowEnd]]  # a piece's, of each column of numbers
 
 
-def vet(pieces: Pieces, schema: Schema, at_opening: Notes, facts: PublicFacts) -> None:
+def vet(
+    pieces: Pieces,
+    schema: Schema,
+    at_opening: Notes,
+    facts: PublicFacts | None,
+    subgroup: tuple[Condition, ...],
+) -> None:
+    """`facts` are those of a fit. A description has none."""
     with unremarked() as notes:
-        survey = pieces.reduce(partial(_survey, schema, facts), add)
+        survey = pieces.reduce(partial(_survey, schema, facts, subgroup), add)
     faults = [
         f"{said.sentence(count)} Correct them, or name words for no value with --missing."
         for said, count in (at_opening + notes).items()
@@ -65,7 +73,9 @@ def vet(pieces: Pieces, schema: Schema, at_opening: Notes, facts: PublicFacts) -
         raise InputError("\n  ".join([title, *faults]))
 
 
-def _survey(schema: Schema, facts: PublicFacts, piece: Piece) -> Survey:
+def _survey(
+    schema: Schema, facts: PublicFacts | None, subgroup: tuple[Condition, ...], piece: Piece
+) -> Survey:
     frame = as_inputs(piece.X, PRIVATE)
     assert isinstance(frame, Frame)
     survey = Survey(frame.shape[0], Counter(), Counter(), Counter(), Counter(), Counter(), [], [])
@@ -80,12 +90,15 @@ def _survey(schema: Schema, facts: PublicFacts, piece: Piece) -> Survey:
         if name != schema.unit:
             count = _count_labels if entry.categories else _count_numbers
             count(survey, name, entry, columns[name])
-    y = facts.outcomes.encode(piece.y)
+    if facts is None:
+        return survey
+    y, used = facts.outcomes.encode(piece.y), within(subgroup, piece)
     if not schema.columns[piece.y.name].categories:
         invalid = ~facts.outcomes.loss.is_valid(y) & ~piece.y.missing()
-        survey.impossible[piece.y.name] = int(invalid.sum())
+        survey.impossible[piece.y.name] = int((invalid & used).sum())
     if piece.exposure is not None:
-        survey.impossible[piece.exposure.name] = int((piece.exposure.cells.floats() <= 0).sum())
+        invalid = piece.exposure.cells.floats() <= 0
+        survey.impossible[piece.exposure.name] = int((invalid & used).sum())
     return survey
 
 
@@ -109,11 +122,11 @@ def _count_labels(survey: Survey, name: str, entry: ColumnFacts, cells: Cells) -
         survey.undeclared[name, found[at] or ""] += int(strays[at])
 
 
-def _fault(name: str, entry: ColumnFacts, survey: Survey, facts: PublicFacts) -> str | None:
+def _fault(name: str, entry: ColumnFacts, survey: Survey, facts: PublicFacts | None) -> str | None:
     filled, misfits = survey.filled[name], survey.misfits[name]
     if not filled:
         return "no cell holds a value. Fill it in, or leave it out with --drop."
-    if _exceeds(impossible := survey.impossible[name], MOST_LOST, filled):
+    if facts and _exceeds(impossible := survey.impossible[name], MOST_LOST, filled):
         loss = facts.outcomes.loss
         takes = loss.targets if name == facts.target_name else "positive exposures"
         return (

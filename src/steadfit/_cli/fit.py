@@ -78,6 +78,13 @@ TABLES = (".csv", ".tsv", ".xls", ".xlsb", ".xlsm", ".ods")
 @click.option("--epsilon", type=float, metavar="E", help="Make the fit private; needs --schema.")
 @click.option("--delta", type=float, metavar="D", help="By default min(1e-6, 1 / (10 units)).")
 @click.option("--ledger", type=FILE, help="Debit a private fit to this budget first.")
+@click.option("--label", metavar="NAME", help="What the ledger calls this release.")
+@click.option(
+    "--where",
+    multiple=True,
+    metavar="COL=VALUE",
+    help="Keep a private release to these rows, as in sex=F or age=65: (repeat it).",
+)
 @click.option("--unit", metavar="COL", help="Protect all rows that agree in COL as one person.")
 @click.option(
     "--holdout",
@@ -104,8 +111,8 @@ def fit(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
     DATA is a CSV, TSV, Excel or Parquet file, a folder of Parquet files, or - for standard
     input. Without --radius, the radius is chosen as a regulariser that needs no tuning.
     """
-    for name in ("delta", "ledger", "unit"):
-        if given[name] is not None and given["epsilon"] is None:
+    for name in ("delta", "ledger", "label", "where", "unit"):
+        if given[name] not in (None, ()) and given["epsilon"] is None:
             raise InputError(f"--{name} is for private fits. Add --epsilon, or leave it out.")
     if (named := given.pop("curve")) and given["curves"]:
         raise InputError("Give --curves for all numeric columns, or --curve for some, not both.")

@@ -26,13 +26,14 @@ def create(file: str, epsilon: float, delta: float) -> None:
 
     Ledger.create(file, epsilon=epsilon, delta=delta)
     budget = f"epsilon {epsilon:g} and delta {rounded(delta)}"
-    say(f"Created {file} with {budget}. Pass it to fit or glm as --ledger.")
+    say(f"Created {file} with {budget}. Pass it to describe, fit or glm as --ledger.")
 
 
 @ledger.command()
 @click.argument("file", type=FILE)
+@click.option("--statement", is_flag=True, help="Print one statement for all releases, to sign.")
 @json_option
-def show(file: str, as_json: bool) -> None:
+def show(file: str, statement: bool, as_json: bool) -> None:
     """Show what is left, and what each fit cost."""
     from steadfit.privacy.ledger import LedgerFile
 
@@ -44,7 +45,12 @@ def show(file: str, as_json: bool) -> None:
         fields = {name: getattr(balance, name) for name in totals}
         entries = [asdict(entry) for entry in balance.entries]
         fields["unit"], fields["units"] = balance.units or (None, None)
+        fields |= {"statement": balance.statement(Path(file).name)} if statement else {}
         print_json({**fields, "spent_rho": float(balance.spent_rho), "entries": entries})
+        return
+    if statement:
+        for line in balance.statement(Path(file).name).split("\n"):
+            say(line, wrap=False)
         return
     for label, sentence in balance.totals():
         say(f"{label}: {sentence}", "bold")

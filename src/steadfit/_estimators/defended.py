@@ -20,11 +20,13 @@ from steadfit._fitting.directions import resolve_directions
 from steadfit._fitting.masses import radius_factors
 from steadfit._fitting.parameters import check_flag
 from steadfit._fitting.public_facts import read_schema
+from steadfit._fitting.subgroup import names_of
 from steadfit._fitting.threats import is_chosen, resolve_threat
 from steadfit._fitting.training import Training
 from steadfit._losses.registry import chosen_loss
 from steadfit._model.model import Model
 from steadfit._model.task import task_of
+from steadfit._names import spread
 from steadfit._solvers.auto import auto_threat
 from steadfit._solvers.noise_radius import noise_threat
 from steadfit._threat import Threat
@@ -53,7 +55,9 @@ class DefendedEstimator(LinearEstimator):
         """The rows to fit. Several fits can share them."""
         self._check_parameters()
         loss = None if is_classifier(self) else chosen_loss(self.family, self.quantile)
-        training = Training.of(pieces, loss, read_schema(self.schema), self.bounds, self.curves)
+        if schema := read_schema(self.schema):
+            schema = replace(schema, columns=spread(schema.columns, names_of(pieces.first())))
+        training = Training.of(pieces, loss, schema, self.bounds, self.curves)
         about = training.schema, training.encoding, task_of(training.classes), self.pos_label
         directions = resolve_directions(self.monotonic_cst, *about)
         if directions.any() and "monotonic_cst" not in vars(self):

@@ -37,8 +37,9 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
     ----------
     family : "gaussian", "binomial" (logit link), "poisson" or "gamma" (both with the log link).
     exposure_bounds : (low, high) for the exposure, unless the schema has a column of its name.
-    epsilon, delta, bounds, target_bounds, schema, ledger, random_state : as in `PrivateRegressor`.
-        A binomial target is 0 and 1, or the schema's two categories, and needs no bounds.
+    epsilon, delta, bounds, target_bounds, schema, where, ledger, label, random_state : as in
+        `PrivateRegressor`. A binomial target is 0 and 1, or the schema's two categories,
+        and needs no bounds.
 
     Attributes
     ----------
@@ -58,7 +59,9 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
         target_bounds: Any = None,
         exposure_bounds: Any = None,
         schema: Any = None,
+        where: Any = None,
         ledger: Any = None,
+        label: str | None = None,
         random_state: int | None = None,
     ) -> None:
         self.family = family
@@ -68,7 +71,9 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
         self.target_bounds = target_bounds
         self.exposure_bounds = exposure_bounds
         self.schema = schema
+        self.where = where
         self.ledger = ledger
+        self.label = label
         self.random_state = random_state
 
     def fit(

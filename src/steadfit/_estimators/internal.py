@@ -5,7 +5,6 @@ Commands that only read a model file import this too, and must not wait for scik
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeGuard, TypeVar
 
 if TYPE_CHECKING:
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     from steadfit._estimators.base import LinearEstimator, LinearRegressor
     from steadfit._estimators.defended import DefendedEstimator
     from steadfit._estimators.private_base import PrivateEstimator
-    from steadfit._fitting.public_facts import PublicFacts
+    from steadfit._fitting.study import Vetting
     from steadfit._fitting.training import Training
     from steadfit._model.model import Model
 
@@ -50,7 +49,5 @@ def check_settings(estimator: PrivateEstimator) -> None:
     estimator._check_settings()
 
 
-def fit_privately(
-    estimator: PrivateEstimator, pieces: Pieces, vet: Callable[[PublicFacts], None]
-) -> PrivateEstimator:
+def fit_privately(estimator: PrivateEstimator, pieces: Pieces, vet: Vetting) -> PrivateEstimator:
     return estimator._fit(pieces, vet)

@@ -19,13 +19,13 @@ from steadfit._fitting.public_facts import (
     check_classes,
     stated_range,
 )
+from steadfit._fitting.study import Payment
 from steadfit._fitting.threats import is_chosen, resolve_threat
 from steadfit._losses import Squared, class_loss
 from steadfit._model.inference import HoldoutScore
 from steadfit._model.task import task_of
 from steadfit._threat import Threat
 from steadfit.exceptions import InputError
-from steadfit.privacy.ledger import Ledger
 
 
 class PrivatePredictor(PrivateEstimator):
@@ -57,7 +57,7 @@ class PrivatePredictor(PrivateEstimator):
             raise AttributeError("holdout_scores_ needs an unedited fit with a holdout above 0.")
         return dict(holdout.scores)
 
-    def _check_settings(self, **unsupported: Any) -> tuple[Schema | None, Ledger | None]:
+    def _check_settings(self, **unsupported: Any) -> tuple[Schema | None, Payment]:
         from steadfit._solvers.private import resolve_solver  # loads numba, as only a fit should
 
         checked = super()._check_settings(**unsupported)
@@ -120,6 +120,9 @@ class PrivateRegressor(PrivatePredictor, LinearRegressor):
     monotonic_cst : each column's direction, as in `RobustRegressor`. It costs no privacy.
     l1 : the weight of a penalty on the sum of the coefficients' sizes.
     holdout : the share of the units to leave out of the fit and score it on, for no more epsilon.
+    where : a subgroup, such as {"sex": "F", "age": (65, None)}, whose size stays private. With
+        a schema, a column that has one value in it is no input.
+    label : what the ledger and the statement call this release.
     ledger : a `Ledger` or its path. The fit is debited there before it draws any noise.
     random_state : a seed, for tests only. A seeded fit is marked as not for release.
 
@@ -148,7 +151,9 @@ class PrivateRegressor(PrivatePredictor, LinearRegressor):
         monotonic_cst: Any = None,
         l1: float = 0.0,
         holdout: float = 0.0,
+        where: Any = None,
         ledger: Any = None,
+        label: str | None = None,
         random_state: int | None = None,
     ) -> None:
         self.epsilon = epsilon
@@ -164,7 +169,9 @@ class PrivateRegressor(PrivatePredictor, LinearRegressor):
         self.monotonic_cst = monotonic_cst
         self.l1 = l1
         self.holdout = holdout
+        self.where = where
         self.ledger = ledger
+        self.label = label
         self.random_state = random_state
 
     def _outcomes(self, entry: ColumnFacts | None) -> Outcomes:
@@ -199,7 +206,9 @@ class PrivateClassifier(PrivatePredictor, LinearClassifier):
         monotonic_cst: Any = None,
         l1: float = 0.0,
         holdout: float = 0.0,
+        where: Any = None,
         ledger: Any = None,
+        label: str | None = None,
         random_state: int | None = None,
     ) -> None:
         self.epsilon = epsilon
@@ -217,7 +226,9 @@ class PrivateClassifier(PrivatePredictor, LinearClassifier):
         self.monotonic_cst = monotonic_cst
         self.l1 = l1
         self.holdout = holdout
+        self.where = where
         self.ledger = ledger
+        self.label = label
         self.random_state = random_state
 
     def _outcomes(self, entry: ColumnFacts | None) -> Outcomes:

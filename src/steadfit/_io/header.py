@@ -12,7 +12,7 @@ from steadfit._data.grammar.spelling import MISSING, PADDING, PLAINLY_MISSING
 from steadfit._io import limits
 from steadfit._io.formulas import unguard
 from steadfit._io.options import Request
-from steadfit._names import fold, listed, locate
+from steadfit._names import fold, listed, locate, spread
 from steadfit._notes import note
 from steadfit.exceptions import InputError
 
@@ -46,7 +46,7 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 def rows_naming(rows: Sequence[Row], wanted: Collection[str] | None) -> Iterator[int]:
     """The rows that hold every wanted name."""
-    names = set(map(fold, wanted or ()))
+    names = {fold(name) for name in wanted or () if "*" not in name}  # which may be a pattern
     for index, row in enumerate(rows if names else ()):
         if len(row) >= len(names) and names <= _folded(row):
             yield index
@@ -214,7 +214,7 @@ def check_width(n_columns: int) -> None:
 def select(names: Sequence[str], request: Request) -> dict[str, str]:
     """From the name that each column is returned under to its name in the file."""
     dropped = set(locate(request.drop or (), names))
-    wanted = names if request.wanted is None else list(request.wanted)
+    wanted = names if request.wanted is None else list(spread(request.wanted, names))
     asked = {
         at: name for name, at in zip(wanted, locate(wanted, names), strict=True) if at is not None
     }

@@ -10,7 +10,7 @@ from steadfit._io.formulas import unguard
 from steadfit._io.grid import Grid
 from steadfit._io.header import is_figure, select
 from steadfit._io.options import Request
-from steadfit._names import by_name, listed
+from steadfit._names import by_name, listed, spread
 from steadfit._notes import note
 from steadfit.exceptions import InputError
 
@@ -73,6 +73,6 @@ def _same_columns(chosen: dict[str, str], earlier: Readings, grid: Grid) -> dict
 
 
 def _asked(names: list[str], request: Request) -> dict[str, Hint | None]:
-    wanted = request.wanted
+    wanted = request.wanted and spread(request.wanted, names)
     asked = {name: None if wanted is None else wanted.get(name, "text") for name in names}
     return asked | by_name(request.hints, names)

@@ -10,4 +10,6 @@ class Disclosure(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     n_used: tuple[float, float] | None = None
     target_bounds: tuple[float, float] | None = None
     on_ledger: bool = False
+    label: str | None = None
+    where: tuple[str, ...] = ()  # the conditions on the rows, in words
     notes: tuple[str, ...] = ()

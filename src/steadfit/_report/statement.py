@@ -1,18 +1,19 @@
 """The privacy statement: what was promised, in plain words and from released values alone."""
 
 import math
-import textwrap
 from typing import NamedTuple
 
 import numpy as np
 
+from steadfit._cards import text_sections
 from steadfit._data.columns import Column, Date, Text
 from steadfit._model.model import Model
 from steadfit._model.privacy import Disclosure
-from steadfit._names import listed, printable
+from steadfit._names import listed
 from steadfit._numbers import rounded
-from steadfit._report.wording import privacy_guarantee, protected_unit
+from steadfit._report.wording import privacy_guarantee
 from steadfit.privacy.accounting import PrivacyRecord, Release
+from steadfit.privacy.balance import in_plain_words, unprotected
 
 MOST_COLUMNS = 30
 # The units used are few if they are clearly below this share of those on offer.
@@ -41,23 +42,32 @@ def privacy_statement(model: Model) -> list[Section]:
     sections = [
         Section("May the model be released?", [verdict(record)]),
         Section("Used in the fit", [units_used(model)]),
-        Section("The promise", _promise(model, record, facts)),
+        Section("The promise", [privacy_guarantee(model), *promise(record, facts)]),
         Section("Taken as public", _public(model, facts)),
-        Section("Released, and at what cost", _costs(record.releases, record)),
         Section("Held-out scores", _holdout(model, record)),
         Section("Remarks", [*remarks(model), *([] if model.inference else [SHRUNK])]),
-        Section("Not covered", _not_covered(facts)),
+        Section("Not covered", not_covered(facts)),
+        appendix(record),
     ]
     return [section for section in sections if section.points]
 
 
 def statement_lines(model: Model, width: int = 96) -> list[str]:
-    lines = ["Privacy statement"]
-    for title, points in privacy_statement(model):
-        lines += ["", title]
-        for point in map(printable, points):
-            lines += textwrap.wrap(point, width, initial_indent="  - ", subsequent_indent="    ")
-    return lines
+    assert model.disclosure is not None
+    return text_sections(heading(model.disclosure), privacy_statement(model), width)
+
+
+def heading(facts: Disclosure) -> str:
+    return f"Privacy statement: {facts.label}" if facts.label else "Privacy statement"
+
+
+def appendix(record: PrivacyRecord) -> Section:
+    return Section("Appendix: released, and at what cost", _costs(record.releases, record))
+
+
+def subgroup(facts: Disclosure) -> str:
+    """The start of a paragraph on the rows that were used."""
+    return f"Only rows where {' and '.join(facts.where)}. " if facts.where else ""
 
 
 def verdict(record: PrivacyRecord) -> str:
@@ -87,10 +97,12 @@ def _use(model: Model) -> _Use | None:
 
 
 def units_used(model: Model) -> str:
+    assert model.disclosure is not None
+    only = subgroup(model.disclosure)
     if (use := _use(model)) is None:
-        return "This fit did not count the rows that it could use."
+        return f"{only}This fit did not count the rows that it could use."
     return (
-        f"About {use.estimate:,} of {use.offered:,} {use.units} were used "
+        f"{only}About {use.estimate:,} of {use.offered:,} {use.units} were used "
         f"(a noisy count, give or take {use.margin:,})."
     )
 
@@ -101,6 +113,9 @@ def remarks(model: Model) -> list[str]:
     use, notes = _use(model), list(model.disclosure.notes)
     if use is None or use.estimate + 1.5 * use.margin >= FEW_USED * use.offered:
         return notes
+    if model.disclosure.where:
+        few = "Hardly any rows were used. Check that where is spelt as the table is."
+        return [few] * (use.estimate <= 1.5 * use.margin) + notes
     lack = "an empty, undeclared or impossible " + ("cell" if model.inference else "target")
     return [
         f"ONLY about {use.estimate:,} of {use.offered:,} {use.units} were used, and the result "
@@ -135,17 +150,8 @@ def _holdout(model: Model, record: PrivacyRecord) -> list[str]:
     ]
 
 
-def _promise(model: Model, record: PrivacyRecord, facts: Disclosure) -> list[str]:
-    points = [privacy_guarantee(model)]
-    if record.epsilon < 20:
-        odds = rounded(float(np.exp(record.epsilon)) * (1 + 1e-12), up=True, digits=3)
-        slip = f", plus {rounded(record.delta, up=True)}" if record.delta else ""
-        points.append(
-            f"If {protected_unit(facts)} were replaced by anything else, the chance of any "
-            f"outcome would be at most {odds} times what it is{slip}."
-        )
-    if record.epsilon > 10:
-        points.append("An epsilon this large promises little.")
+def promise(record: PrivacyRecord, facts: Disclosure) -> list[str]:
+    points = in_plain_words(record.epsilon, record.delta, facts.unit)
     points.append(f"It is also rho-zCDP, with rho {rounded(record.rho, up=True)}.")
     if facts.on_ledger:
         points.append("That cost was debited to a ledger before any noise was drawn.")
@@ -219,8 +225,9 @@ def _cost(release: Release, record: PrivacyRecord) -> str:
     )
 
 
-def _not_covered(facts: Disclosure) -> list[str]:
-    points = [
+def not_covered(facts: Disclosure) -> list[str]:
+    return [
+        unprotected(facts.unit),
         "Anything else computed from the rows: scores, certificates, predictions for them, and "
         "any cleaning, scaling or choice of columns and settings that looked at them.",
         "Other fits on the same rows. Their costs add up"
@@ -228,12 +235,3 @@ def _not_covered(facts: Disclosure) -> list[str]:
         "Whether a table was refused, and what the refusal told the curator.",
         "How long the fit took, and how much memory it used.",
     ]
-    if facts.unit is None:
-        points.insert(0, "A person with several rows: the promise is for each row on its own.")
-    else:
-        points.insert(
-            0,
-            "A person whose label is spelt in two ways, such as 'AB 12' and 'AB12', or 'P007' and "
-            "'P7': each spelling counts as a person, and the promise is for each on its own.",
-        )
-    return points

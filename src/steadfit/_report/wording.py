@@ -9,12 +9,12 @@ from steadfit._certify.shift import largest_shift
 from steadfit._data.columns import Column, Date, Number, Text
 from steadfit._data.remarks import are_numbers
 from steadfit._model.model import Model
-from steadfit._model.privacy import Disclosure
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
 from steadfit._terms import Effect
 from steadfit._threat import LinfNorm, Threat
 from steadfit._threat.tolerance import Tolerance
+from steadfit.privacy.balance import protected_unit
 
 MOST_NAMED = 10
 
@@ -163,15 +163,11 @@ def robustness_guarantee(model: Model, threat: Threat) -> str:
     return f"No error or attack within the threat moves {moved_by(model, shift)}."
 
 
-def protected_unit(facts: Disclosure) -> str:
-    return "any one row" if facts.unit is None else f"all the rows of any one {facts.unit!r}"
-
-
 def privacy_guarantee(model: Model) -> str:
     record, facts = model.privacy, model.disclosure
     assert record is not None
     assert facts is not None
     return (
-        f"The model is differentially private for {protected_unit(facts)}, with epsilon "
+        f"The model is differentially private for {protected_unit(facts.unit)}, with epsilon "
         f"{rounded(record.epsilon, up=True)} and delta {rounded(record.delta, up=True)}."
     )

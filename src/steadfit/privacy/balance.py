@@ -1,11 +1,12 @@
 """What a ledger holds at one moment, in figures and in words."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
 from typing import NamedTuple
 
-from steadfit._cards import Facts, Grid
+from steadfit._cards import WIDTH, Facts, Grid, text_sections
 from steadfit._names import fold
 from steadfit._numbers import rounded
 from steadfit.privacy.accounting import epsilon_for
@@ -28,6 +29,7 @@ class Entry:
     delta: float
     rho: float
     seeded: bool | None = None
+    label: str | None = None
 
 
 class Units(NamedTuple):
@@ -45,6 +47,31 @@ class Units(NamedTuple):
         if self.name is None or other.name is None:
             return self.name == other.name
         return fold(self.name) == fold(other.name) or UNNAMED in (self.name, other.name)
+
+
+def protected_unit(unit: str | None) -> str:
+    return "any one row" if unit is None else f"all the rows of any one {unit!r}"
+
+
+def in_plain_words(epsilon: float, delta: float, unit: str | None) -> list[str]:
+    points = []
+    if epsilon < 20:
+        odds = rounded(math.exp(epsilon) * (1 + 1e-12), up=True, digits=3)
+        slip = f", plus {rounded(delta, up=True)}" if delta else ""
+        points.append(
+            f"If {protected_unit(unit)} were replaced by anything else, the chance of any "
+            f"outcome would be at most {odds} times what it is{slip}."
+        )
+    return points + ["An epsilon this large promises little."] * (epsilon > 10)
+
+
+def unprotected(unit: str | None) -> str:
+    if unit is None:
+        return "A person with several rows: the promise is for each row on its own."
+    return (
+        "A person whose label is spelt in two ways, such as 'AB 12' and 'AB12', or 'P007' and "
+        "'P7': each spelling counts as a person, and the promise is for each on its own."
+    )
 
 
 class Balance(NamedTuple):
@@ -101,7 +128,7 @@ class Balance(NamedTuple):
         so_far = accumulate(Fraction(entry.rho) for entry in self.entries)
         lines = [
             [
-                entry.what,
+                entry.label or entry.what,
                 entry.time[:16].replace("T", " "),
                 entry.unit or "row",
                 SEEDED[entry.seeded],
@@ -113,6 +140,51 @@ class Balance(NamedTuple):
             for entry, spent in zip(self.entries, so_far, strict=True)
         ]
         return [header, *lines] if lines else []
+
+    def statement(self, name: str) -> str:
+        title = f"Privacy statement of the ledger {name!r}"
+        if not self.entries:
+            return f"{title}\n\nNothing has been released."
+        unit, spent = self.entries[-1].unit, self.spent_epsilon
+        promise = [
+            f"Together, the releases below are differentially private for {protected_unit(unit)}, "
+            f"with epsilon {rounded(spent, up=True)} and delta {rounded(self.delta, up=True)}.",
+            *in_plain_words(spent, self.delta, unit),
+            f"The ledger allows epsilon {self.epsilon:g} in all. Left: {self.totals()[0][1]}",
+        ]
+        releases, costs = [], []
+        for number, entry in enumerate(self.entries, 1):
+            what = f"{entry.label} ({entry.what})" if entry.label else entry.what
+            epsilon = rounded(entry.epsilon, up=True)
+            releases.append(
+                f"{number}. {what}, on {entry.time[:10]}: epsilon {epsilon}."
+                + " SEEDED: not for release." * bool(entry.seeded)
+            )
+            costs.append(
+                f"{number}. Rho {rounded(entry.rho, up=True)}, which is {entry.rho / self.rho:.1%} "
+                f"of the budget; delta {rounded(entry.delta, up=True)}."
+            )
+        public = [
+            *([f"The number of {self.units.kind}: {self.units.number:,}."] if self.units else []),
+            "The columns' names and types, their stated bounds and categories, and the settings of "
+            "each release. The promise holds only if none of these was read off the rows.",
+        ]
+        uncovered = [
+            unprotected(unit),
+            "Anything computed from the rows without this ledger, or with a copy of it.",
+            "Whether a table was refused, what a refusal told the curator, and how long runs took.",
+        ]
+        parts = [
+            ("Caution", self.warnings()),
+            ("The promise", promise),
+            ("The releases", releases),
+            ("Taken as public", public),
+            ("Not covered", uncovered),
+        ]
+        costs += [*self.reasons(), "A release's own statement gives each mechanism's share of it."]
+        signature = "  ".join(f"{field}: {'_' * 18}" for field in ("Name", "Date", "Signature"))
+        appendix = text_sections(signature, [("Appendix: how the costs add up", costs)], WIDTH)
+        return "\n".join([*text_sections(title, parts, WIDTH), "", *appendix])
 
     def reasons(self) -> list[str]:
         """Why the epsilons of the fits, and what is left, do not add up to the total."""

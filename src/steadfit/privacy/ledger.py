@@ -113,6 +113,10 @@ class Ledger:
     def entries(self) -> tuple[Entry, ...]:
         return self._balance().entries
 
+    def statement(self) -> str:
+        """One statement for all the releases so far, for a data protection officer to sign."""
+        return self._balance().statement(self.path.name)
+
     def __repr__(self) -> str:
         return f"Ledger({str(self.path)!r})"
 
@@ -137,7 +141,9 @@ class LedgerFile:
             return self._read(database)
 
     @contextmanager
-    def paying(self, what: str, units: Units, cost: Budget, *, seeded: bool) -> Iterator[None]:
+    def paying(
+        self, what: str, units: Units, cost: Budget, *, seeded: bool, label: str | None = None
+    ) -> Iterator[None]:
         """Record a cost durably and then run the block, or else refuse and change nothing.
 
         Whatever is raised once the cost is recorded says so.
@@ -151,11 +157,12 @@ class LedgerFile:
                 if spent > Fraction(balance.rho):
                     raise BudgetExceededError(_refusal(self.path, balance, cost.epsilon))
                 now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-                entry = Entry(now, what, units.name, cost.epsilon, cost.delta, cost.rho, seeded)
+                costs = cost.epsilon, cost.delta, cost.rho
+                entry = Entry(now, what, units.name, *costs, seeded, label)
                 _upgrade(database)  # reading leaves an older file as it is
                 database.execute(
-                    "INSERT INTO entries (time, what, unit, epsilon, delta, rho, seeded) "
-                    "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO entries (time, what, unit, epsilon, delta, rho, seeded, label) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     astuple(entry),
                 )
                 database.execute(
@@ -187,7 +194,7 @@ class LedgerFile:
             raise InputError(
                 f"{start} {bound.number:,} {bound.kind}, and this table has another number. Each "
                 f"fit publishes its number, so two would tell who was left out. {NOT_PAID} Fit on "
-                "the whole table: to leave rows out, empty their target, and for test scores use "
+                "the whole table: for a subgroup use where= (--where), and for test scores use "
                 "a holdout, not folds. Another data set needs a ledger of its own."
             )
 
@@ -230,7 +237,9 @@ class LedgerFile:
         try:
             ((epsilon, delta, rho, spent_rho, *bound),) = totals
             units = Units(*bound) if bound and rows else None
-            entries = (Entry(*row[1:7], *(MARKS[mark] for mark in row[7:8])) for row in rows)
+            entries = (
+                Entry(*row[1:7], *map(MARKS.__getitem__, row[7:8]), *row[8:]) for row in rows
+            )
             balance = Balance(epsilon, delta, rho, tuple(entries), units)
             # Each amount is stored twice over, so a damaged one cannot pass unnoticed.
             sound = (
