@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import d2_pinball_score, mean_pinball_loss
+from sklearn.utils.estimator_checks import check_estimator
 
 from steadfit import (
     InputError,
@@ -163,6 +164,11 @@ def test_a_quantile_takes_no_other_family_and_no_exposure():
         RobustRegressor(quantile=0.5, family="gamma").fit(X, y + 10)
     with pytest.raises(InputError, match="exposure"):
         RobustRegressor(quantile=0.5).fit(X, y, exposure=np.ones(50))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_it_keeps_the_contract_of_scikit_learn():
+    check_estimator(RobustRegressor(quantile=0.5), on_skip=None)
 
 
 def test_the_command_fits_what_python_fits(steadfit, patients):
