@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression
+from sklearn.utils.estimator_checks import check_estimator
 
 from steadfit import (
     GradientDescent,
@@ -102,6 +103,12 @@ def test_curves_flags_and_dates_follow_the_positive_class(radius, pos_label):
         assert rises.min() >= -1e-15
         assert rises.sum() > 0.01
     assert steps(risk, X, "owner", [False, True]) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", [RobustRegressor, RobustClassifier])
+def test_it_keeps_the_contract_of_scikit_learn(kind):
+    check_estimator(kind(monotonic_cst={0: 1}), on_skip=None)
 
 
 def test_every_fit_of_a_path_keeps_the_directions():

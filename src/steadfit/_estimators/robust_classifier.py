@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Self
 
+from sklearn.utils import Tags
+
 from steadfit._estimators.base import LinearClassifier
 from steadfit._estimators.exact import ExactEstimator
 from steadfit._fitting.class_weights import with_class_weights
@@ -83,3 +85,8 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
 
     def _weighted(self, training: Training) -> Training:
         return with_class_weights(training, self.class_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.monotonic_cst is None
+        return tags

@@ -46,6 +46,7 @@ def resolve_directions(
         if len(task.names) > 2:
             raise InputError(
                 f"A direction needs at most two classes, but the target has {len(task.names)}. "
+                "Only binary classification is supported. "  # the words that scikit-learn expects
                 f"Leave out {ARGUMENT}, and any monotonic in the schema."
             )
         if pos_label is not None and not task.position("pos_label", pos_label):
@@ -72,7 +73,9 @@ def _given(given: Any, encoding: Encoding, names: Sequence[str]) -> dict[int, in
             'monotonic_cst must be a dict such as {"debt": 1, "income": -1}, or have one entry '
             f"for each of the {size:,} columns."
         )
-    entries = dict(given) if named else dict(zip(names or range(size), given, strict=True))
+    entries: dict[Any, Any] = (
+        dict(given) if named else dict(zip(names or range(size), given, strict=True))
+    )
     for value in entries.values():
         if (
             not isinstance(value, numbers.Real)
