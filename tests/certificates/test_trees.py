@@ -20,7 +20,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from steadfit import InputError, attack, certify
+from steadfit import InputError, attack, certify, plot, report
 
 # Cells are multiples of 1/4, so thresholds are multiples of 1/8, and this step meets every bin.
 STEP, LEVELS, NUMBERS, ROWS = 1 / 16, ["east", "north", "south", "west"], ["a", "b b", "c"], 24
@@ -273,7 +273,7 @@ def test_a_booster_and_its_file_get_the_certificate_of_their_estimator(steadfit,
     getattr(model, "booster_", model).save_model(name)
     X.assign(id=range(100), y=y).iloc[:, ::-1].to_csv("rows.csv", index=False)
     line = f"{name} rows.csv --target y --radius a=0.25 --radius 'b b=0.25' --radius zone=any"
-    assert steadfit(f"certify {line}").stdout.strip() == repr(expected)
+    assert steadfit(f"certify {line} --report page.html").stdout.strip() == repr(expected)
     steadfit(f"attack {line} -o attacked.csv")
     attacked = pd.read_csv("attacked.csv", dtype={"zone": X["zone"].dtype})
     assert attacked["id"].tolist() == list(range(100))
@@ -328,6 +328,16 @@ def test_a_flag_may_be_flipped():
     attacked = attack(model, X, AMOUNT, {"flag": "any"})
     assert attacked["flag"].dtype == bool
     assert losses(model, attacked, AMOUNT) == pytest.approx(worst)
+
+
+@pytest.mark.parametrize("case", ["lightgbm", "forest, two", "forest, three"])
+def test_a_report_speaks_of_trees(case):
+    model, X, y = CASES[case]
+    page = report(model.fit(X, y), X[:60], y[:60], radius=0.25)
+    assert "splits" in page
+    assert "Coefficients" not in page
+    assert "exact for these rows" in page
+    assert plot(certify(model, X[:60], y[:60], 0.25)).axes
 
 
 @pytest.mark.parametrize(

@@ -100,8 +100,6 @@ def write_report(
     `command` is quoted as by `shlex.join`. `notes` stand at the top, and `table_notes` say what
     was done to the table. A private model's evidence, gap, seed and `table_notes` are dropped.
     """
-    if model.terms[-1].kind == "trees":
-        raise InputError("A report cannot show trees. Use certify.")
     page = render(
         model,
         threat or model.threat,

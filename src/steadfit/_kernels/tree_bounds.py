@@ -24,9 +24,20 @@ from steadfit._kernels.tree_walks import (
     RIGHT,
     TABLE,
     leaf_of,
+    side_of,
 )
 
 SHARE = 0.85  # any toll between what suits the tree and what suits the input is optimal
+
+
+@kernel(forceinline=True)
+def _bins(live: Any, node: int, spans: Any) -> tuple[Any, Any, Any]:
+    """Where the bins on the left start, then those on the right, and where they end.
+
+    An unsigned index is not checked for a wrap-around.
+    """
+    low, end = spans[live[node, PLACE], OUT, 0], spans[live[node, PLACE], OUT, 1] + 1
+    return np.uint64(low), np.uint64(min(max(live[node, CUT] + 1, low), end)), np.uint64(end)
 
 
 @kernel(forceinline=True)
@@ -42,9 +53,17 @@ def _pay(
 ) -> None:
     place, table = live[node, PLACE], live[node, TABLE]
     worth[starts[place + 1] - 1] += right if live[node, BLANK] else left
-    for state in range(spans[place, OUT, 0], spans[place, OUT, 1] + 1):
-        beyond = state > live[node, CUT] if table < 0 else tables[table + state - starts[place]] > 0
-        worth[state] += right if beyond else left
+    low, middle, end = _bins(live, node, spans)
+    if table >= 0:
+        for state in range(spans[place, OUT, 0], spans[place, OUT, 1] + 1):
+            worth[state] += right if tables[table + state - starts[place]] else left
+        return
+    if left:
+        for at in range(low, middle):
+            worth[at] += left
+    if right:
+        for at in range(middle, end):
+            worth[at] += right
 
 
 @kernel(forceinline=True)
@@ -55,11 +74,18 @@ def best_states(
     place, table = live[node, PLACE], live[node, TABLE]
     blank = worth[starts[place + 1] - 1]
     left, right = (-np.inf, blank) if live[node, BLANK] else (blank, -np.inf)
-    for state in range(spans[place, OUT, 0], spans[place, OUT, 1] + 1):
-        if state > live[node, CUT] if table < 0 else tables[table + state - starts[place]] > 0:
-            right = max(right, worth[state])
-        else:
-            left = max(left, worth[state])
+    low, middle, end = _bins(live, node, spans)
+    if table >= 0:
+        for state in range(spans[place, OUT, 0], spans[place, OUT, 1] + 1):
+            if tables[table + state - starts[place]]:
+                right = max(right, worth[state])
+            else:
+                left = max(left, worth[state])
+        return left, right
+    for at in range(low, middle):
+        left = worth[at] if worth[at] > left else left
+    for at in range(middle, end):
+        right = worth[at] if worth[at] > right else right
     return left, right
 
 
@@ -70,7 +96,7 @@ def _best_leaf(live: Any, node: int, tolls: Any, best: Any) -> float:
 
 
 @kernel()
-def load(
+def load(  # noqa: C901
     live: Any,
     firsts: Any,
     values: Any,
@@ -102,12 +128,18 @@ def load(
                 if toll:
                     _pay(live, node, max(toll, 0.0), max(-toll, 0.0), starts, tables, spans, worth)
             elif place >= 0 and listed[place] != tree:
-                listed[place], kept = tree, point[place]
-                for state in range(starts[place], starts[place + 1]):
-                    if costs[state]:
-                        point[place] = state
-                        leaf = leaf_of(live, root, point, starts, tables)
-                        worth[state] += values[live[leaf, ORIGIN]] - best[root]
+                listed[place], kept, gain = tree, point[place], 0.0
+                blank, until = starts[place + 1] - 1, -1
+                for state in range(spans[place, OUT, 0], blank + 1):
+                    if costs[state] and (state > until or state == blank):
+                        point[place], leaf, until = state, np.int64(root), blank
+                        while live[leaf, PLACE] >= 0:  # up to `until`, bins go the same way
+                            side = side_of(live, leaf, point[live[leaf, PLACE]], starts, tables)
+                            if live[leaf, PLACE] == place and (live[leaf, TABLE] >= 0 or not side):
+                                until = min(until, live[leaf, CUT])
+                            leaf = np.int64(live[leaf, LEFT + side])
+                        gain = values[live[leaf, ORIGIN]] - best[root]
+                    worth[state] += gain
                 point[place] = kept
 
 

@@ -27,6 +27,7 @@ from steadfit._report.evidence import Evidence
 from steadfit._report.inference import Summary
 from steadfit._report.scorecards import scorecard
 from steadfit._terms import Effect
+from steadfit._terms.trees import Trees, trees_among
 from steadfit._threat import Threat
 
 MOST_COLUMNS = 30
@@ -68,6 +69,7 @@ def render(
     if model.target:
         title += f" of {wording.shortened(wording.label_of(model, model.target), LONGEST_NAME)}"
     page, shown = _templates().get_template("report.html"), wording.for_positive(model)
+    trees = trees_among(model.terms)
     text = page.render(
         title=title,
         model=model,
@@ -79,7 +81,8 @@ def render(
         measured=_measured(model, evidence) if evidence else None,
         curves=shapes.curve_charts(shown, threat),
         glm=_glm(model) if model.inference else None,
-        coefficients=_coefficients(shown, threat),
+        trees=_trees(model, threat, trees) if trees else None,
+        coefficients=None if trees else _coefficients(shown, threat),
         command=command,
         gap=rounded(duality_gap, up=True, digits=1) if duality_gap else None,
         notes=notes,
@@ -133,11 +136,11 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
         chart = scorecard(evidence).against_size()
         if evidence.ours.case.has_gaps:
             guarantee += " An empty cell, where training had none, can move it further."
-        if evidence.ours.case.grows_with_cells:
+        if evidence.ours.case.grows_with_cells or trees_among(model.terms):
             moved = wording.moved_by(model, evidence.certificate.max_shift)
             guarantee += f" On these rows, none moves {moved}."
     else:
-        sizes = pictures.at_each_size(threat)
+        sizes = pictures.at_each_size(model, threat)
         shifts = np.array([0, *(largest_shift(model, each).size for each in sizes)])
         chart = pictures.against_size("Bound on the shift", {"": shifts})
     shift = largest_shift(model, threat)
@@ -163,6 +166,7 @@ def _measured(model: Model, evidence: Evidence) -> dict[str, Any]:
         "checks": [verdict.check(each, found) for each in evidence.verdicts],
         "constant": card.constant(),
         "caution": found.caution,
+        "looseness": found.looseness,
         "figures": card.figures(found),
         "intervals": card.intervals(),
         "cost": card.cost(),
@@ -178,6 +182,24 @@ def _privacy(model: Model) -> dict[str, Any]:
         "held_out": statement.held_out(model) if model.holdout else "",
         "shrunk": statement.SHRUNK,
         "statement": statement.privacy_statement(model),
+    }
+
+
+def _trees(model: Model, threat: Threat, trees: Trees) -> dict[str, Any]:
+    return {
+        "count": f"{len(trees.roots):,}",
+        "leaves": f"{np.count_nonzero(trees.nodes.place < 0):,}",
+        "columns": [
+            [
+                each.name,
+                f"{each.influence:,}",
+                wording.amount(threat.tolerance(each.place))
+                if threat.moves[each.place]
+                else "exact",
+            ]
+            for each in weightiest(model, MOST_COLUMNS)
+        ],
+        "n_hidden": max(np.count_nonzero(model.importances) - MOST_COLUMNS, 0),
     }
 
 

@@ -1,12 +1,17 @@
 """The pictures of a model facing some rows."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import expit
 
+from steadfit._certify.measures import withstands
+from steadfit._model.model import Model
 from steadfit._report.chart import Axis, Chart, Series, axis, percent, score_axis
 from steadfit._report.evidence import Evidence, Trial
 from steadfit._report.scores import attacked
 from steadfit._report.wording import units_of, with_units
+from steadfit._terms.trees import trees_among
 from steadfit._threat import Threat
 from steadfit._types import Floats
 
@@ -18,16 +23,17 @@ N_GROUPS = 10
 UNIT = np.array([0.0, 1.0])
 
 
-def at_each_size(threat: Threat) -> list[Threat]:
+def at_each_size(model: Model, threat: Threat) -> list[Threat]:
     """The threat at each of `MULTIPLES`. The first is not quite 0, to keep the same columns."""
-    return [threat.scaled(multiple or 1e-12) for multiple in MULTIPLES]
+    step = 5 if trees_among(model.terms) else 1  # each size takes a search
+    return [threat.scaled(multiple or 1e-12) for multiple in MULTIPLES[::step]]
 
 
 def against_size(title: str, curves: dict[str, Floats], *, share: bool = False) -> Chart:
-    """Each curve holds its value without an attack, and then at each of `MULTIPLES`."""
+    """Each curve holds its value without an attack, and then at even steps from 0 to 2."""
     heights = score_axis("", *curves.values(), **({"spell": percent} if share else {}))
     (name, ours), *others = curves.items()
-    x = np.append(0, MULTIPLES)  # "any" has no size, so it strikes at once
+    x = np.append(0, np.linspace(0, 2, len(ours) - 1))  # "any" has no size, so it strikes at once
     return Chart(
         title,
         SIZES,
@@ -45,11 +51,19 @@ def certified_shares(row_radius: Floats, weight: Floats | None = None) -> Floats
     return np.array([np.average(row_radius > size, weights=weight) for size in (0, *MULTIPLES)])
 
 
+def accuracy_by_size(trial: Any) -> Floats:
+    if (row_radius := trial.certificate.row_radius) is not None:
+        return certified_shares(row_radius, trial.weight)
+    case, y = trial.case, trial.y
+    holds = (withstands(case.under(each), y) for each in at_each_size(case.model, case.threat))
+    return np.average([case.predictions == y, *holds], axis=1, weights=trial.weight)
+
+
 def rmse_by_size(trial: Trial) -> Floats:
     case, y, weight = trial.case, trial.y, trial.weight
     errors = [np.abs(y - case.predictions)]
     with np.errstate(over="ignore", invalid="ignore"):
-        for threat in at_each_size(case.threat):
+        for threat in at_each_size(case.model, case.threat):
             low, high = case.under(threat).bounds()
             errors.append(np.maximum(y - low[:, 0], high[:, 0] - y))
         return np.sqrt(np.square(errors) @ weight / weight.sum())
@@ -57,7 +71,7 @@ def rmse_by_size(trial: Trial) -> Floats:
 
 def auc_by_size(trial: Trial) -> Floats:
     case, y = trial.case, trial.y
-    cases = map(case.under, at_each_size(case.threat))
+    cases = map(case.under, at_each_size(case.model, case.threat))
     curves = (_roc(trial, s) for s in (case.scores[:, 0], *(attacked(c, y) for c in cases)))
     return np.array([np.trapezoid(recall, alarms) for alarms, recall in curves])
 

@@ -135,7 +135,7 @@ class _Quantile(_Errors):
 
     def against_size(self) -> Chart:
         def losses(trial: Trial) -> Floats:
-            cases = map(trial.case.under, pictures.at_each_size(trial.case.threat))
+            cases = map(trial.case.under, pictures.at_each_size(self.model, trial.case.threat))
             with np.errstate(all="ignore"):
                 clean = row_errors(trial.case, trial.y)["clean_deviance"]
                 worst = [row_errors(case, trial.y)["worst_case_deviance"] for case in cases]
@@ -163,10 +163,8 @@ class _Accuracy(Scorecard):
         return {"accuracy": self._of_shares("accuracy", 1)}
 
     def against_size(self) -> Chart:
-        def shares(trial: Any) -> Floats:
-            return pictures.certified_shares(trial.certificate.row_radius, trial.weight)
-
-        return pictures.against_size("Certified accuracy", self._curves(shares), share=True)
+        curves = self._curves(pictures.accuracy_by_size)
+        return pictures.against_size("Certified accuracy", curves, share=True)
 
     def details(self) -> dict[str, Any]:
         return {"classes": breakdown.by_class(self.trial)}

@@ -12,6 +12,7 @@ from steadfit._model.model import Model
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
 from steadfit._terms import Effect
+from steadfit._terms.trees import trees_among
 from steadfit._threat import LinfNorm, Threat
 from steadfit._threat.tolerance import Tolerance
 from steadfit.privacy.balance import protected_unit
@@ -59,6 +60,8 @@ def shortened(name: str, longest: int) -> str:
 
 def kind_of(model: Model, threat: Threat) -> str:
     """Such as "Private, robust classification"."""
+    if trees_among(model.terms):
+        return f"Trees for {model.loss.title}"
     traits = [] if model.privacy is None else ["private"]
     if threat.moves.any() and model.threat.moves.any():
         traits.append("robust")
@@ -156,6 +159,8 @@ def moved_by(model: Model, shift: float) -> str:
 
 def robustness_guarantee(model: Model, threat: Threat) -> str:
     if math.isinf(shift := largest_shift(model, threat).size):
+        if trees_among(model.terms):
+            return "Nothing is proved: trees are searched row by row."
         return (
             "No error or attack within the threat moves a row's prediction out of its bounds. "
             "They are exact, and widen with the row's values."
