@@ -69,6 +69,19 @@ def test_no_prediction_leaves_the_bounds(family, years, limits, tmp_path):
         assert found.worst_case_mae == pytest.approx(7)
 
 
+@pytest.mark.parametrize("years", [(0, 3), (1e-12, 3), (0, 1e5)])
+def test_an_exposure_that_may_be_nil_still_limits_the_rate(years, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(-1, 1, 4000)})
+    time = pd.Series(rng.uniform(0, 2, 4000), name="years")
+    bounds = {"bounds": (-500, 500), "target_bounds": (0, 30), "exposure_bounds": years}
+    model = PrivateGLM("poisson", epsilon=9, random_state=0, **bounds)
+    model.fit(X, rng.poisson(time * np.exp(X["x"])), exposure=time)
+    rows = pd.DataFrame({"x": [1.0, 400.0], "years": 1.0})
+    for found in by_every_route(model, rows, tmp_path):
+        assert_allclose(found, [np.e, 30 * 100], rtol=0.2)
+
+
 @pytest.mark.parametrize("family", ["poisson", "gaussian"])
 @pytest.mark.parametrize("size", [0, 3, 25])
 @pytest.mark.parametrize("place", [0, 2])

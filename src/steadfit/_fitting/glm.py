@@ -27,6 +27,8 @@ from steadfit.privacy.mechanisms import Mechanisms
 
 # A reference level is rare below this share of the commonest level's.
 RARE = 0.1
+# No predicted rate reaches the target's upper bound in less than this part of a typical exposure.
+LEAST_EXPOSURE = 0.01
 OVERRUN = (
     "No coefficient is estimable: some units lie so far from the others that the fit could not "
     "take them in. Correct gross errors, state tighter bounds, or take the log of a skewed column."
@@ -120,6 +122,7 @@ def fit_glm(
         errors=_optional(fit.errors),
         sampling_errors=_optional(fit.sampling_errors),
         exposure_bounds=facts.exposure_bounds,
+        least_exposure=LEAST_EXPOSURE * fit.exposure if facts.exposure_bounds else 0.0,
     )
     model = facts.model(
         coef[None],

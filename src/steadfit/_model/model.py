@@ -65,8 +65,7 @@ class Model:
         """What a score is clipped to, before the exposure: a private GLM's mean stays possible."""
         if not (self.inference and self.disclosure and self.disclosure.target_bounds):
             return -np.inf, np.inf
-        exposures = self.inference.exposure_bounds or (1, 1)
-        return self.loss.link.score_limits(self.disclosure.target_bounds, exposures)
+        return self.loss.link.score_limits(self.disclosure.target_bounds, self.inference.exposures)
 
     @property
     def needs_exposure(self) -> bool:

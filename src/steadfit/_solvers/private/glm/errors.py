@@ -37,6 +37,7 @@ class GlmFit(NamedTuple):
     overrun: bool  # whether the cap cut off far more than it was meant to
     centre: Floats  # the mean of each input, with rows weighted as in the Hessian
     constant: float  # the intercept of the constant model
+    exposure: float  # a typical one
     unknown: Floats  # its columns are the changes to `coef` that the releases cannot rule out
 
 
@@ -87,7 +88,9 @@ def conclude(setup: Setup, pilot: Pilot, final: Final) -> GlmFit:
     constant = setup.origin + setup.to_raw @ setup.start
     flat, chance = _undecided(final, rows, lost, (coef - constant) / unit, scatter)
     coef, unknown = coef - lost * (to_raw @ chance), lost[:, None] * (to_raw @ flat)
-    return GlmFit(coef, errors, sampling_errors, final.overrun, centre, constant[0], unknown)
+    return GlmFit(
+        coef, errors, sampling_errors, final.overrun, centre, constant[0], setup.exposure, unknown
+    )
 
 
 def _flattening(final: Final, basis: Floats) -> Floats:

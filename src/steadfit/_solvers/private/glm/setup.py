@@ -36,6 +36,7 @@ class Setup:
     curvature: float  # a guess at a row's weight h in the Hessian
     spread: float  # and at the size of r/√h
     target_range: float  # as a residual r
+    exposure: float  # a typical one, in raw units
     n_unusual: float  # a low estimate of the units whose target is not the usual one
 
     @property
@@ -117,5 +118,6 @@ def set_up(curator: GlmCurator, persons: bool) -> Setup:
         curvature,
         spread,
         target_range,
+        float(min(time, domain.high[-1])),
         n_unusual,
     )
