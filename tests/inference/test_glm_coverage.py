@@ -1,5 +1,7 @@
 """Each coefficient of a PrivateGLM is covered or is not estimable, on awkward tables too."""
 
+import re
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -128,6 +130,21 @@ def test_the_summary_states_its_own_limit_and_no_benchmark(epsilon, groups, limi
     text = " ".join(str(model.summary()).split())
     assert f"fewer than about {limit}" in text
     assert "trials" not in text
+
+
+@pytest.mark.parametrize(("epsilon", "distance", "width"), [(1, 1000, 8), (1, 1e5, 2), (4, 300, 4)])
+def test_more_gross_errors_than_the_summary_allows_for_are_noticed(epsilon, distance, width):
+    settings = {"epsilon": epsilon, "bounds": (0, 1), "target_bounds": (-5, distance + 6)}
+    blank = PrivateGLM(**settings).fit(np.zeros((N, 1)), np.zeros(N))
+    count = int(re.search(r"up to (\d+) if", " ".join(str(blank.summary()).split()))[1])
+    assert count < 140 / epsilon + 5
+
+    def draw(rng):
+        X = rng.uniform(size=(N, width))
+        return X, rng.normal(X[:, 0]) + distance * (np.arange(N) < count)
+
+    low, high = intervals(draw, 10, **settings)[..., 0]
+    assert np.mean((low > distance * count / N) | (high < distance * count / N)) <= 0.2
 
 
 def test_a_small_level_without_events_is_not_estimable_where_events_are_the_rule():

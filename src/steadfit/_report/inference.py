@@ -18,6 +18,8 @@ from steadfit.exceptions import InputError
 RATIOS = {"binomial": "odds ratio", "poisson": "rate ratio", "gamma": "mean ratio"}
 INTERCEPT = "(intercept)"
 FEWEST_SEEN = 15  # units, over epsilon
+# So many units above the cap, over √(2ρ), are noticed by the solver's check in 19 fits of 20.
+SURELY_NOTICED = 30
 
 
 class Coefficient(NamedTuple):
@@ -140,12 +142,13 @@ def _notes(model: Model) -> list[str]:
     assert model.privacy is not None
     assert model.disclosure is not None
     fewest = max(2, round(FEWEST_SEEN / model.privacy.epsilon))
+    far_out = max(fewest, round(SURELY_NOTICED / np.sqrt(2 * model.privacy.rho)))
     units = "rows" if model.disclosure.unit is None else "persons"
     return [
         *remarks(model),
         '"privacy" is roughly the share of an interval\'s width that is due to privacy.',
         "Cells were clipped to their bounds. Incomplete rows, and rows with an impossible target "
         "or exposure, were left out.",
-        f"At this epsilon no private method can see fewer than about {fewest:,} {units}, so an "
-        "interval may miss an effect that so few decide.",
+        f"At this epsilon an interval may miss an effect that fewer than about {fewest:,} {units} "
+        f"decide, or up to {far_out:,} if they lie far from all the others, as gross errors do.",
     ]
