@@ -19,6 +19,8 @@ DENSE_CELLS = 2**20
 # With this many rows for each column, few rows end at their kink.
 TALL = 4
 MOST_CELLS = 2 * 10**7
+# On a tall table with so many levels, the general engine is quicker, since they stay codes.
+MANY_LEVELS = 500
 
 
 class Engine(NamedTuple):
@@ -37,8 +39,10 @@ def solve(problem: Problem, threats: Sequence[Threat]) -> list[Solution]:
 
 def _is_least_squares(problem: Problem, threats: Sequence[Threat]) -> bool:
     """The squared error itself, on lines, under a ball. A subclass may be any loss."""
+    n_rows, width = problem.rows.n_rows, problem.encoding.width
+    has_many_levels = width - problem.rows.n_columns >= MANY_LEVELS and n_rows >= 2 * width
     is_ball = all(threat.is_ball for threat in threats)
-    return type(problem.loss) is Squared and problem.is_linear and is_ball
+    return type(problem.loss) is Squared and problem.is_linear and is_ball and not has_many_levels
 
 
 def _fit_least_squares(problem: Problem, threats: Sequence[Threat]) -> list[Solution]:

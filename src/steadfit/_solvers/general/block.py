@@ -1,7 +1,7 @@
 """Some rows, as the linear map from weights to the highest scores that an attack can reach."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -57,6 +57,8 @@ class Block:
         self.mains = [summands[0] for summands in by_basis]
         self.free = [each for summands in by_basis for each in summands if each.cells is None]
         self.paid = [each for summands in by_basis for each in summands if each.cells is not None]
+        by_column = self.paid or any(isinstance(main.operator, Ramps) for main in self.mains)
+        self.order: Literal["C", "F"] = "F" if by_column else "C"
         # Whether each cell can raise the score just as far as it can lower it.
         self.is_symmetric = self.two_sided and not any(each.of_v for each in self.paid)
 
@@ -136,7 +138,7 @@ class Block:
         paid_only: bool = False,
     ) -> Floats:
         """The corner's features of these rows after direction e's attack. Marginals are theirs."""
-        dense = np.zeros((len(rows), corner.size))
+        dense = np.zeros((len(rows), corner.size), order=self.order)
         for operator, at, of_v, of_t, cells in self.paid if paid_only else self.free + self.paid:
             places, factor = corner.places[at], of_v + of_t * attack[at]
             if isinstance(at, slice) and at == corner.diagonal:
@@ -146,7 +148,9 @@ class Block:
                     dense[:, -3] = operator.present[rows]
                 else:
                     dense[:, -2] = 1 - 2 * self.directions[e]
-            elif (kept := places >= 0).any() and factor.any():
+            elif (kept := (places >= 0) & ((factor != 0) | isinstance(operator, Stored))).any():
+                if not factor.any():
+                    continue
                 part = operator.rows(rows, kept, factor)
                 if cells is not None and marginals is not None:
                     part = part * marginals.take(self.owner[at][kept], axis=0).T

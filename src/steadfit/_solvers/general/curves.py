@@ -89,10 +89,10 @@ class CurvesBasis(Basis):
 
     def _ramps(self, cells: Floats, gap: Floats | float = 1.0) -> Ramps:
         pieces, fractions = find_pieces(cells, self._knots)
-        if not self._is_ramp.all():
+        if has_gaps := not self._is_ramp.all():
             empty = np.isnan(cells)
             pieces[empty], fractions = len(self._is_ramp) - 1, np.where(empty, gap, fractions)
-        return Ramps(pieces, fractions, self._starts)
+        return Ramps(pieces, fractions, self._starts, has_gaps)
 
 
 def _ridge(problem: Problem, curve: Knots, scales: Scales) -> Floats:

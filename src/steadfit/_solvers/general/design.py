@@ -60,6 +60,7 @@ class Design:
         self.penalty = Penalty(kinks, self.contrasts, self.width)
         moves = threat.moves.any() or bool(threat.indicator_radii)
         self.two_sided = not problem.loss.n_classes and (moves or scales.is_kinked)
+        self.is_smoothed = self.two_sided or self.n_cells > 0  # whether rows have their own kinks
         # Whether one product gives a row's highest score and its lowest.
         self.is_mirrored = not (self.n_cells or (curves and moves))
         # The encoded column of each feature, or -1.

@@ -19,7 +19,9 @@ STAGE = "Fitting"
 MOST_STEPS, MOST_TRIALS, MOST_STALLS = 400, 25, 4
 FIRST_DAMPING, PROOF_DAMPING, LEAST_DAMPING = 1e-8, 1e-11, 1e-14
 # Up to this many cells, a smooth fit goes on past `tol` for as long as its steps converge quickly.
-TINY_TABLE = 3000
+TINY_TABLE, LARGE_TABLE = 3000, 10**6
+NEAR = 3e-3
+TALL = 50  # rows for each feature
 
 
 class Start(NamedTuple):
@@ -38,11 +40,11 @@ class Continuation:
         self.barrier = 0.0  # it rises when steps must be cut short
         self.rate = ROWS_PER_FEATURE * design.width / n_rows
         self.rate = 1.0 if self.rate > 0.5 else self.rate
-        self.band = float(np.clip(30 * design.width / n_rows, 0.01, 0.3))
-        if design.scales.is_kinked:
-            self.band = 0.3
-        self.is_smoothed = design.two_sided or design.n_cells > 0
-        self.polishes = not self.is_smoothed and n_rows * design.width <= TINY_TABLE
+        # With many rows to a weight, few rest on their kinks, and the bands can narrow in stride.
+        self.is_tall = n_rows >= TALL * design.width and not design.scales.is_kinked
+        self.band = 0.3 if design.scales.is_kinked else 0.03 if self.is_tall else 0.3
+        self.renews = False  # whether the last Hessian was taken so near that it can serve again
+        self.polishes = not design.is_smoothed and n_rows * design.width <= TINY_TABLE
         start = start or Start(np.zeros(design.shape), np.zeros(design.penalty.size))
         self.tied, self.is_near = start.attack, start.is_near and not self.polishes
         guess = 0.3 * math.sqrt(design.scales.loss / design.scales.curvature)
@@ -60,15 +62,17 @@ class Continuation:
             at, allowed = self.at, self.tol * self.proof.size(self.at)
             if at.exact <= allowed:
                 break
-            least = self._minimise(self._model(self._hessian(bands=True)))
+            least = self._minimise(self._model(hessian := self._hessian(bands=True)))
             left = at.slack + least.decrease
             _progress.report(STAGE, done := max(done, self._share_done(left / allowed)))
             polishing = self.polishes and 1e-17 * at.value < least.decrease <= last / 4
-            last = least.decrease
+            last, self.renews = least.decrease, least.decrease < NEAR * at.exact
             if left <= allowed and not polishing and self._prove(least):
                 break
+            if self.is_tall and at.slack > 0.5 * allowed and self._stride(least, allowed):
+                continue
             if at.slack > max(0.5 * allowed, 3 * least.decrease) and self.band > 1e-12:
-                self._sharpen(allowed)
+                self._sharpen(hessian, allowed)
             elif not self._search(least) and (stalls := stalls + 1) == MOST_STALLS:
                 if left > allowed:
                     self._prove(least)
@@ -99,17 +103,21 @@ class Continuation:
             self.best = found
         return found
 
-    def _hessian(self, *, bands: bool, damping: float = math.inf) -> Hessian:
-        curvature = self.at.curvature or self.objective.curvature(self.at)
-        self.at = replace(self.at, curvature=curvature)
-        return curvature(bands and self.is_smoothed, min(self.damping, damping))
+    def _hessian(self, *, bands: bool, for_proof: bool = False) -> Hessian:
+        bands, curvature = bands and self.design.is_smoothed, self.at.curvature
+        if not curvature and self.renews and not for_proof:
+            curvature = self.objective.renewed(self.at)
+        if not curvature:
+            curvature = self.objective.curvature(self.at)
+            self.at = replace(self.at, curvature=curvature)
+        return curvature(bands, min(self.damping, PROOF_DAMPING) if for_proof else self.damping)
 
     def _model(self, hessian: Hessian) -> LocalModel:
         return LocalModel(self.at.weights, self.at.gradient, hessian, self.at.costs)
 
     def _minimise(self, model: LocalModel) -> Minimum:
         costs, design = np.where(model.costs > 0, model.costs, 1.0), self.design
-        negligible = (1e-18 if self.polishes else 1e-2 * self.tol) * self.proof.size(self.at)
+        negligible = (1e-18 if self.polishes else 0.1 * self.tol) * self.proof.size(self.at)
         least = minimise(model, design.penalty, design.metric, self.tied * costs, negligible)
         self.tied = least.multipliers / costs
         return least
@@ -142,9 +150,10 @@ class Continuation:
             length = low + (high - low) * float(np.clip(secant, 0.2 if low else 0.1, 0.8))
         if length < 0.3 or kept is None:
             self.rate = min(1.0, 3 * self.rate)
-            if self.rate == 1 and self.is_smoothed:
+            if self.rate == 1 and self.design.is_smoothed:
                 self.barrier = min(max(self.barrier, 0.1) / max(length, 0.01) ** 0.5, 1e3)
         self._stay(kept or start)
+        self.renews &= length >= 0.3 or self.design.is_smoothed
         return kept is not None
 
     def _stay(self, point: Point) -> None:
@@ -152,9 +161,20 @@ class Continuation:
         query = replace(point.query, rate=self.rate, barrier=self.barrier)
         self.at = replace(point, query=query, curvature=None)
 
-    def _sharpen(self, allowed: float) -> None:
+    def _stride(self, least: Minimum, allowed: float) -> bool:
+        """Take the step and narrow the bands at once. The slack goes with their square."""
+        at = self.at
+        if least.decrease > 0.1 * at.exact:
+            return False
+        factor = max(math.sqrt(0.3 * allowed / at.slack), 0.02)
+        found = self._read(least.target, 2, Smoothing(*factor * np.array(at.query.smoothing)))
+        self.is_tall = found.exact <= at.exact - least.decrease / 2 + at.slack
+        if self.is_tall:
+            self.at, self.band = found, self.band * factor
+        return self.is_tall
+
+    def _sharpen(self, hessian: Hessian, allowed: float) -> None:
         """Narrow the bands, and follow the optimum's tangent, on which rows stay in their bands."""
-        hessian = self._hessian(bands=True)
         at, old = self.at, np.array(self.at.query.smoothing)
         factor = float(np.clip(math.sqrt(0.1 * allowed / at.slack), 0.1, 0.5))
         new = factor * np.array(self._smoothing(self.proof.size(at), at.reach))
@@ -180,20 +200,22 @@ class Continuation:
         """Raise the lower bound. If that is enough, take the last step, which has exact zeros."""
         proof, allowed = self.proof, self.tol * self.proof.size(self.at)
         if not self.design.scales.is_kinked:
-            hessian = self._hessian(bands=False, damping=PROOF_DAMPING)
-            least = proof.minimise(self._model(hessian), newton.multipliers, self.at)
+            hessian = self._hessian(bands=False, for_proof=True)
+            step = None if self.design.is_smoothed else newton.step
+            least = proof.minimise(self._model(hessian), newton.multipliers, self.at, step)
             # The dual step falls on the sampled rows alone, which makes it dearer.
             cost = self.at.slack + least.decrease / self.at.query.rate
             if cost <= allowed or self.at.slack + newton.decrease > allowed:
                 proof.from_step(self.at, hessian, least, remix=False)
         # On many rows, some would leave their band at any step. On few, the bands are needed.
-        needs_bands = self.design.scales.is_kinked or (self.rate == 1 and not self.barrier)
-        if proof.gap(self.best) > self.tol and self.is_smoothed and needs_bands:
+        is_settled = self.rate == 1 and not self.barrier and newton.decrease < 0.1 * allowed
+        needs_bands = self.design.scales.is_kinked or is_settled
+        if proof.gap(self.best) > self.tol and self.design.is_smoothed and needs_bands:
             if self.at.query.barrier:
                 self.barrier = 0.0
                 self._stay(self.at)
-            hessian = self._hessian(bands=True, damping=PROOF_DAMPING)
-            least = proof.minimise(self._model(hessian), newton.multipliers, self.at)
+            hessian = self._hessian(bands=True, for_proof=True)
+            least = proof.minimise(self._model(hessian), newton.multipliers, self.at, newton.step)
             proof.from_step(self.at, hessian, least, remix=True)
         if proof.gap(self.best) > self.tol:
             self.damping = max(self.damping / 30, LEAST_DAMPING)
@@ -208,8 +230,12 @@ class Continuation:
         design, candidates = self.design, [weights]
         sways = np.abs(weights).max(axis=0) * np.sqrt(design.metric / self.proof.size(self.at))
         small = design.penalty.kinked & (sways > 0) & (sways < math.sqrt(self.tol))
-        if self.is_smoothed and small.any():
+        if self.design.is_smoothed and small.any():
             candidates.insert(0, weights * ~small)
+        if self.is_tall and self.objective.n_rows > LARGE_TABLE / design.width:
+            ties = (design.penalty.forward(w) == 0 for w in (candidates[0], self.best.weights))
+            if np.array_equal(*ties):  # the step is not worth a pass
+                return
         for candidate in candidates:
             if self.proof.gap(last := self._read(candidate, 0)) <= self.tol:
                 self.best = last

@@ -14,7 +14,7 @@ from steadfit._solvers.general.design import Design
 from steadfit._solvers.general.hessian import Hessian, Matrix, Products
 from steadfit._solvers.general.kinks import Interval
 from steadfit._solvers.general.passes import Gradient, Gram, Query, Scored, Smoothing
-from steadfit._types import Floats
+from steadfit._types import Floats, Mask
 
 # A Hessian is always a matrix up to the first number of weights, and never beyond the second.
 FEW_WEIGHTS, MOST_WEIGHTS = 300, 6000
@@ -55,6 +55,7 @@ class Objective:
         self.design, self.penalty, self.n_rows = design, design.penalty, rows.n_rows
         self.blocks = rows.derive(functools.partial(split, design=design))
         self.n_products, self._products_per_step = 0, FEWEST_PRODUCTS
+        self._kept: tuple[Corner, Gram] | None = None  # the last matrix without its bands
         self._sharpness = 1e5 * np.sqrt(self.penalty.stiffness(design.metric) / design.scales.loss)
         at = design.diagonal.features if design.diagonal else None
         self._whole = Corner.of(np.arange(at.start if at else design.width), design.width, at)
@@ -93,12 +94,30 @@ class Objective:
             self._matrix(query, corner, *grams) if corner else None,
         )
 
-    def curvature(self, point: Point, corner: Corner | None = None) -> Curvature:
-        """One pass. Unless a `corner` is given, in the form that should be quicker."""
-        query = point.query
-        if corner := corner or self._corner(point):
-            grams = self._sum(functools.partial(_grams, query, corner))
-            return self._matrix(query, corner, *grams)
+    def matrix(self, query: Query, corner: Corner) -> Curvature:
+        """One pass."""
+        return self._matrix(
+            query, corner, *self._sum(functools.partial(_grams, query, corner, True))
+        )
+
+    def renewed(self, point: Point) -> Curvature | None:
+        """The last large matrix with new bands, if it has the features that are needed."""
+        if not self._kept or (self._kept[0].places[self._needed(point, 0.98)] < 0).any():
+            return None
+        (corner, smooth), query = self._kept, point.query
+        if self.design.is_smoothed:
+            band = self._sum(functools.partial(_grams, query, corner, False))[1]
+        else:
+            band = Gram.zero(self.design, corner, bands=True)
+        return self._matrix(query, corner, smooth, band)
+
+    def curvature(self, point: Point) -> Curvature:
+        """One pass, for the form that should be quicker."""
+        query, self._kept = point.query, None
+        if corner := self._corner(point):
+            smooth, band = self._sum(functools.partial(_grams, query, corner, True))
+            self._kept = None if self._is_small else (corner, smooth)
+            return self._matrix(query, corner, smooth, band)
         scored = self.blocks.derive(functools.partial(_scored, query))
         largest = LARGEST_BLOCK // self.design.shape[0]
 
@@ -125,16 +144,7 @@ class Objective:
         if self._is_small:
             return self._whole
         design, (n_free, width) = self.design, self.design.shape
-        needed = np.ones(width, bool)
-        for kink, costs in self.penalty.each(point.costs) if n_free == 1 else ():
-            if isinstance(kink, Interval):  # those that stay at 0 with room to spare are not
-                pull = -point.gradient[:, kink.features]
-                is_held = kink.zeros(pull, pull, 0.8 * costs) & (
-                    point.weights[:, kink.features] == 0
-                )
-                needed[kink.features] = ~is_held[0]
-        for kink, *_ in self.penalty.parts:
-            needed[kink.features] |= not isinstance(kink, Interval)
+        needed = self._needed(point, 0.8)
         self._products_per_step = max(self._products_per_step, self.n_products)
         self.n_products, size = 0, n_free * int(needed.sum())
         # In nanoseconds, roughly.
@@ -147,6 +157,17 @@ class Objective:
         ):
             return Corner.of(np.flatnonzero(needed), width)
         return None
+
+    def _needed(self, point: Point, room: float) -> Mask:
+        """All features but those that are 0, and that this share of their cost would hold there."""
+        needed = np.ones(self.design.width, bool)
+        for kink, costs in self.penalty.each(point.costs) if len(point.weights) == 1 else ():
+            if isinstance(kink, Interval):
+                pull, weights = -point.gradient[:, kink.features], point.weights[:, kink.features]
+                needed[kink.features] = ~(kink.zeros(pull, pull, room * costs) & (weights == 0))[0]
+        for kink, *_ in self.penalty.parts:
+            needed[kink.features] |= not isinstance(kink, Interval)
+        return needed
 
     def _matrix(self, query: Query, corner: Corner, smooth: Gram, band: Gram) -> Curvature:
         def matrix(bands: bool, damping: float) -> Hessian:
@@ -177,10 +198,10 @@ def _measure(query: Query, order: int, corner: Corner | None, blocks: list[Block
 
 
 @np.errstate(all="ignore")
-def _grams(query: Query, corner: Corner, blocks: list[Block]) -> tuple[Gram, Gram]:
+def _grams(query: Query, corner: Corner, whole: bool, blocks: list[Block]) -> tuple[Gram, Gram]:
     grams = _zero_grams(query.design, corner)
     for block in blocks:
-        _add_grams(Scored(block, query), corner, *grams)
+        _add_grams(Scored(block, query), corner, grams[0] if whole else None, grams[1])
     return grams
 
 
@@ -188,9 +209,10 @@ def _zero_grams(design: Design, corner: Corner) -> tuple[Gram, Gram]:
     return Gram.zero(design, corner), Gram.zero(design, corner, bands=True)
 
 
-def _add_grams(scored: Scored, corner: Corner, smooth: Gram, band: Gram) -> None:
-    if corner.size:
+def _add_grams(scored: Scored, corner: Corner, smooth: Gram | None, band: Gram) -> None:
+    if corner.size and smooth:
         scored.add_smooth(smooth, corner)
+    if corner.size:
         scored.add_bands(band, corner)
 
 

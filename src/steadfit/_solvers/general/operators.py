@@ -82,7 +82,9 @@ class Stored:
         return np.dot(marginals * self.matrix.T, by_row) * self.unit
 
     def rows(self, rows: Integers, kept: Mask, factor: Floats) -> Floats:
-        part = self.matrix[rows] if kept.all() else self.matrix[rows][:, kept]
+        X = self.matrix
+        part = X.T.take(rows, axis=1).T if not sparse.issparse(X) and np.isfortran(X) else X[rows]
+        part = part if kept.all() else part[:, kept]
         part = part.toarray() if sparse.issparse(part) else part
         if self.centre.any():
             part -= self.centre[kept]
@@ -148,11 +150,12 @@ class Repeated:
 class Ramps:
     """Some curves with as many weights each. A cell takes the same room whatever that number.
 
-    A cell in piece p has the features `starts[curve, p]`, plus its fraction on feature p.
+    A cell in piece p has the features `starts[curve, p]`, plus its fraction on feature p. If it
+    `has_gaps`, the last piece holds the empty cells.
     """
 
-    def __init__(self, pieces: Integers, fractions: Floats, starts: Floats) -> None:
-        self.starts, (self.n_rows, self.n_curves) = starts, pieces.shape
+    def __init__(self, pieces: Integers, fractions: Floats, starts: Floats, has_gaps: bool) -> None:
+        self.starts, self.has_gaps, (self.n_rows, self.n_curves) = starts, has_gaps, pieces.shape
         self.places = np.empty((*pieces.shape, 2), np.int32)
         self.places[..., 0] = 2 * (pieces + starts.shape[1] * np.arange(self.n_curves))
         self.places[..., 1] = self.places[..., 0] + 1
@@ -172,12 +175,17 @@ class Ramps:
         return self._from_table(self._by_cell.T @ (marginals * by_row).T.ravel())[0]
 
     def rows(self, rows: Integers, kept: Mask, factor: Floats) -> Floats:
-        size, at = self.starts.shape[1], self.places[rows, :, 0] >> 1
-        table = (self.starts * factor.reshape(-1, 1, size)).reshape(-1, size)
-        part = table.take(at, axis=0).reshape(len(rows), -1)
-        own = at + part.shape[1] * np.arange(len(rows))[:, None]
-        part.ravel()[own] += self.entries[rows, :, 1] * factor.take(at)
-        return part if kept.all() else part.compress(kept, axis=1)
+        size = self.starts.shape[1]
+        pieces = (self.places[rows, :, 0] >> 1) - size * np.arange(self.n_curves)
+        curve, own = np.divmod(np.flatnonzero(kept), size)
+        part = np.ascontiguousarray((pieces + self.entries[rows, :, 1]).T).take(curve, axis=0)
+        part -= own[:, None]
+        np.clip(part, 0, 1, out=part)
+        part += self.starts[curve, 0, own, None]
+        if self.has_gaps:
+            part *= (size - 1 > pieces.T).take(curve, axis=0) | (own == size - 1)[:, None]
+        part *= factor[kept, None]
+        return part.T
 
     def grams(self, weights: Floats, largest: int) -> Floats:
         shape = len(weights), self.n_curves, -1, 2

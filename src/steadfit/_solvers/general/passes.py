@@ -14,7 +14,7 @@ from steadfit._solvers.general.design import Design
 from steadfit._solvers.general.worst_loss import OneScore, OwnSide, Rivals, WorstLoss
 from steadfit._types import Floats, Integers, Mask
 
-GRAM_CELLS = 2**17
+GRAM_CELLS = 2**16
 
 
 class Smoothing(NamedTuple):
@@ -56,7 +56,7 @@ class Gram(NamedTuple):
     @classmethod
     def zero(cls, design: Design, corner: Corner, *, bands: bool = False) -> "Gram":
         """The bands have no means, and nothing at all if no row has a kink of its own."""
-        is_empty = bands and not (design.two_sided or design.n_cells)
+        is_empty = bands and not design.is_smoothed
         size, n_free = 0 if is_empty else corner.size, design.shape[0]
         n_levels = corner.diagonal.stop - corner.diagonal.start if corner.diagonal else 0
         means = np.zeros((n_free * size if n_free > 1 and not bands else 0,) * 2)
@@ -196,7 +196,7 @@ class Scored:
         owner = np.resize(block.owner[corner.kept], corner.size)
         total = gram.by_pair[block.directions[e] % len(gram.by_pair)]
         for rows in self._chunks(curvature > 0, corner):
-            ties = self._ties[e][:, rows]
+            ties = self._ties[e].take(rows, axis=1)
             each = block.attacked(rows, e, self.mixture[e], np.sqrt(ties), corner, paid_only=True)
             total += weighted_gram(each, curvature[rows]) * (owner[:, None] == owner)
             each *= np.sqrt(ties).take(owner, axis=0).T
@@ -289,7 +289,7 @@ class Scored:
         return (block.lots < chance) / np.minimum(chance, 1)
 
     def _attacked(self, rows: Integers, e: int, corner: Corner) -> Floats:
-        marginals = self.choices[e].marginals[:, rows] if self.choices else None
+        marginals = self.choices[e].marginals.take(rows, axis=1) if self.choices else None
         return self.block.attacked(rows, e, self.mixture[e], marginals, corner)
 
     def _chunks(self, wanted: Mask, corner: Corner, copies: int = 1) -> list[Integers]:

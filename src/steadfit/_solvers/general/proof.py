@@ -8,7 +8,6 @@ rounding, and is charged at their size.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -19,11 +18,11 @@ from steadfit._solvers.general.objective import Objective, Point
 from steadfit._solvers.general.subproblem import LocalModel, Minimum, minimise
 from steadfit._types import Floats
 
-# An optimum of 0 has no relative gap, so it counts as this share of the constant model's loss.
-LEAST_OBJECTIVE = 1e-12
+# An optimum of 0 has no relative gap, so it counts as this share of the constant model's errors.
+LEAST_ERROR = 1e-6
 MOST_REFINEMENTS = 4
 # What conjugate gradients may leave of a step's decrease, with a ridge on all weights and without.
-RIDGED_RESIDUAL, RESIDUAL = 1e-4, 1e-22
+RIDGED_RESIDUAL, RESIDUAL = 1e-2, 1e-22
 
 
 class Proof:
@@ -35,7 +34,8 @@ class Proof:
         self.precision = EPSILON * (longest + n_blocks + 256)
 
     def size(self, at: Point) -> float:
-        return max(at.exact, LEAST_OBJECTIVE * self.design.scales.loss)
+        scales = self.design.scales
+        return max(at.exact, LEAST_ERROR ** (1 if scales.is_kinked else 2) * scales.loss)
 
     def gap(self, at: Point) -> float:
         """Of the model in the columns' own units, whose scores and intercept are rounded."""
@@ -46,16 +46,15 @@ class Proof:
         gap = (upper - self.lower) / self.size(at)
         return float(np.clip(gap, EPSILON, 1)) if math.isfinite(gap) else 1.0
 
-    def minimise(self, model: LocalModel, multipliers: Floats, at: Point) -> Minimum:
-        """As exactly as a proof needs it."""
-        loose = self.design.all_ridged and not model.hessian.is_stored
-        about = (
-            self.design.penalty,
-            self.design.metric,
-            multipliers,
-            1e-2 * self.tol * self.size(at),
+    def minimise(
+        self, model: LocalModel, u: Floats, at: Point, step: Floats | None = None, care: float = 1.0
+    ) -> Minimum:
+        """As exactly as a proof needs it, and `care` times more so."""
+        design, negligible = self.design, 0.1 * self.tol * self.size(at) / care
+        residual = (
+            RIDGED_RESIDUAL if design.all_ridged and not model.hessian.is_stored else RESIDUAL
         )
-        return minimise(model, *about, RIDGED_RESIDUAL if loose else RESIDUAL)
+        return minimise(model, design.penalty, design.metric, u, negligible, residual / care, step)
 
     def from_point(self, at: Point) -> None:
         """Where all weights have a ridge, only the intercepts need a step."""
@@ -70,7 +69,7 @@ class Proof:
         """
         step, u, costs, last = least.step, least.multipliers, at.costs, math.inf
         balances = self.design.all_ridged and not hessian.is_stored
-        for _ in range(MOST_REFINEMENTS):
+        for count in range(MOST_REFINEMENTS):
             gradient, costs, u, level = self._bound(at, step, u, costs, remix=remix)
             if balances and self.gap(at) > self.tol:
                 step = step + self._balance(at, gradient)
@@ -88,7 +87,7 @@ class Proof:
             # A little of each cost is held back, so that the multipliers fit with room to spare.
             held = allowed / (self.design.penalty.value(at.weights, costs) + self.size(at))
             model = LocalModel(at.weights + step, gradient, hessian, costs * (1 - held / 50))
-            least, last = self.minimise(model, u, at), misfit.sum()
+            least, last = self.minimise(model, u, at, care=30.0 ** (count + 1)), misfit.sum()
             step, u = step + least.step, least.multipliers
 
     def _balance(self, at: Point, gradient: Floats) -> Floats:
@@ -96,8 +95,7 @@ class Proof:
         step, design = np.zeros_like(gradient), self.design
         if design.fit_intercept:
             corner = Corner.of(np.zeros(1, np.int64), design.width)
-            plain = replace(at, query=replace(at.query, barrier=0.0))
-            hessian = self.objective.curvature(plain, corner)(design.scales.is_kinked, 0.0)
+            hessian = self.objective.matrix(at.query, corner)(design.scales.is_kinked, 0.0)
             assert isinstance(hessian, Matrix)
             step[:, 0] = -Cholesky(hessian.matrix).solve(gradient[:, 0])
         return step

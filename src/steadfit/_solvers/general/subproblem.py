@@ -12,11 +12,20 @@ from steadfit._solvers.general.hessian import Hessian
 from steadfit._solvers.general.penalty import KinkCurvature, Penalty
 from steadfit._types import Floats
 
-# Multiples of the Hessian's diagonal.
-ADMM_STIFFNESS, FIRST_STIFFNESS, GROWTH, LAST_STIFFNESS = 0.4, 20.0, 30.0, 1e4
+# Stiffness is in multiples of the Hessian's diagonal.
+ADMM_STIFFNESS, LAST_STIFFNESS = 0.4, 1e4
 MOST_ROUNDS, MOST_STEPS, MOST_PRODUCTS = 30, 40, 500
-# The share of the decrease that may be left, if a product is a pass and if it is not.
-ROUGH, FINE = 0.03, 1e-3
+
+
+class Effort(NamedTuple):
+    admm_steps: int
+    first_stiffness: float
+    growth: float  # of the stiffness, from round to round
+    left: float  # the share of the decrease that may be left
+
+
+# Where a product is a pass, soft rounds need far fewer of them.
+STORED, BY_PRODUCTS = Effort(50, 20.0, 30.0, 1e-3), Effort(10, 1.0, 4.0, 0.1)
 
 
 class LocalModel(NamedTuple):
@@ -45,26 +54,34 @@ def minimise(
     multipliers: Floats,
     negligible: float,
     residual: float | None = None,
+    step: Floats | None = None,
 ) -> Minimum:
     """Stop when what is left is a small part of the decrease, or of `negligible`.
 
-    A proof, which starts near the answer, states what `residual` share its gradient may be worth.
+    A proof, which starts near the answer and may know a `step` towards it, states what `residual`
+    share its gradient may be worth.
     """
     multipliers = penalty.project(multipliers, model.costs)
     state = _Lagrangian(model, penalty, multipliers, metric, negligible)
-    unit = penalty.stiffness(np.maximum(model.hessian.diagonal, 1e-4 * metric))
-    allowed, factor = FINE if model.hessian.is_stored else ROUGH, FIRST_STIFFNESS
+    unit = (
+        penalty.stiffness(np.maximum(model.hessian.diagonal, 1e-4 * metric))
+        / penalty.contrasts.redundancy**0.5
+    )
+    effort = STORED if model.hessian.is_stored else BY_PRODUCTS
+    allowed, factor = effort.left, effort.first_stiffness
+    if step is not None:
+        state.advance(1.0, step, model.hessian.times(step))
     if penalty.size and residual is None:
-        state.approach(ADMM_STIFFNESS * unit)
+        state.approach(ADMM_STIFFNESS * unit, min(effort.admm_steps, 10 + model.origin.size // 8))
     for count in range(MOST_ROUNDS):
         stiffness = factor * unit
         state.z = state.u + stiffness * penalty.map("levelled", penalty.forward(state.weights))
-        n_steps = state.descend(stiffness, 1e-12 if model.hessian.is_stored else allowed)
+        n_steps = state.descend(stiffness, allowed)
         slope, decrease, gap = state.progress()
         if gap <= allowed * max(decrease, negligible) and n_steps < MOST_STEPS:
             break
         # A stiffer round gains more, but takes more steps, and magnifies rounding.
-        growth = 0.1 if n_steps == MOST_STEPS else GROWTH ** max(1 - n_steps / 30, 0)
+        growth = 0.1 if n_steps == MOST_STEPS else effort.growth ** max(1 - n_steps / 30, 0)
         factor = min(factor * growth, LAST_STIFFNESS * 2 ** max(count - 5, 0))
     if residual is not None:
         state.descend(stiffness, residual)
@@ -99,12 +116,12 @@ class _Lagrangian:
             gap = abs(gap) + float(np.vdot(pull, np.abs(excess)))
         return slope, decrease, gap
 
-    def approach(self, stiffness: Floats) -> None:
+    def approach(self, stiffness: Floats, n_steps: int) -> None:
         """ADMM, whose steps share one factorisation, until the kinks in force have settled."""
         hessian, penalty, costs = self.model.hessian, self.penalty, self.model.costs
         kinks = penalty.curvature(stiffness)
         solve, last, n_settled = hessian.solver(kinks), None, 0
-        for _ in range(int(np.clip(self.step.size / 8, 10, 50 if hessian.is_stored else 15))):
+        for _ in range(n_steps):
             z = self.u + stiffness * penalty.forward(self.weights)
             old, self.u = self.u, penalty.project(z, costs)
             inside = z == self.u
@@ -117,7 +134,7 @@ class _Lagrangian:
             curved, length = hessian.times(move), 1.0
             if not hessian.is_direct:
                 length = -np.vdot(gradient, move) / (np.vdot(move, curved + kinks.times(move)) or 1)
-            self._advance(length, move, curved)
+            self.advance(length, move, curved)
 
     def descend(self, stiffness: Floats, left: float) -> int:
         """Until the gradient is worth less than the share `left` of the decrease. Counts steps."""
@@ -134,13 +151,13 @@ class _Lagrangian:
             if not start < 0:
                 return count
             length, self.u = self._length(shift, stiffness, start, float(np.vdot(curved, move)))
-            self._advance(length, move, curved)
+            self.advance(length, move, curved)
             self.z = self.z + length * stiffness * shift
             if -start <= enough:
                 return count
         return MOST_STEPS
 
-    def _advance(self, length: float, move: Floats, curved: Floats) -> None:
+    def advance(self, length: float, move: Floats, curved: Floats) -> None:
         self.step, self.smooth = self.step + length * move, self.smooth + length * curved
 
     def _newton(
