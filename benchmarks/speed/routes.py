@@ -8,14 +8,13 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.speed.fits import Fit, robust, table
-from benchmarks.speed.levels import frame
 from benchmarks.timing import race
 from steadfit import RobustClassifier, RobustRegressor, TwoStageRegressor, radius_path
 from steadfit._solvers import routes
 from steadfit._solvers.general import starters
 from steadfit._solvers.population_risk import path
 from steadfit._solvers.solution import Route
-from steadfit._solvers.squared import approach, rounds, subsolvers
+from steadfit._solvers.squared import approach, rounds
 from tests.tasks import in_classes, timing_problem, word_counts, zero_radius
 
 # What is left out, a fit that it is meant for, and the patch that puts the next best in its place.
@@ -39,16 +38,10 @@ def squared() -> Iterator[Case]:
     yield "row space", "200 × 5,000, l2", robust(*wide, 2), without
     without = rerouted(Route.MATRIX_FREE, Route.ROW_SPACE)
     yield "matrix-free", "1,500 × 3,000, sparse, l2", robust(*word_counts(1_500, 3_000), 2), without
-    without = rerouted(Route.SPARSE_NEWTON, Route.MATRIX_FREE)
-    fit = partial(RobustRegressor(radius=0.1).fit, *frame(30_000))
-    yield "sparse Newton", "30,000 rows, 1,500 levels", fit, without
     without = mock.patch.object(approach, "gaussian_start", lambda working, base, start: start)
     yield "start from the Gram matrix", "5,000 × 200", robust(*timing_problem(5_000, 200)), without
     without = mock.patch.object(rounds.Rounds, "_screen", return_value=None)
     yield "screening", "200 × 5,000, share 0.01", robust(*wide, share=0.01), without
-    series = partial(radius_path, RobustRegressor(), *timing_problem(800, 10))
-    without = mock.patch.object(subsolvers, "suits_active_set", return_value=False)
-    yield "pivoting", "a path on 800 × 10", series, without
     series = partial(radius_path, RobustRegressor(norm="l2"), *tall)
     without = mock.patch.object(rounds.Rounds, "_unchecked_fit", return_value=None)
     yield "one proof for a path", "a path on 20,000 × 50, l2", series, without

@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 
 # A column whose mean is more standard deviations from 0 is centred before any product.
 FAR_OFFSET = 32
+# Reading single columns is quicker than whole rows if only one in so many has a weight.
+FEW_WEIGHTS = 24
 MOST_DENSE_CELLS = 2**27
 
 
@@ -64,6 +66,10 @@ class CentredBlock(Batch):
         constant = self.one * weights[-1] - self.centre @ coef
         if not coef.any():
             return np.zeros((len(self), *weights.shape[1:])) + constant
+        if isinstance(self.X, np.ndarray) and coef.ndim == 1:
+            used = np.flatnonzero(coef)
+            if FEW_WEIGHTS * len(used) < len(coef):
+                return self.X[:, used] @ coef[used] + constant
         return self.X @ coef + constant
 
     def scores(self, rows: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -18,7 +19,6 @@ from steadfit._threat import Ball, Threat
 DENSE_CELLS = 2**20
 # With this many rows for each column, few rows end at their kink.
 TALL = 4
-MOST_CELLS = 2 * 10**7
 # On a tall table with so many levels, the general engine is quicker, since they stay codes.
 MANY_LEVELS = 500
 
@@ -28,11 +28,15 @@ class Engine(NamedTuple):
     fit: Callable[[Problem, Sequence[Threat]], list[Solution]]
 
 
+class _Declined(Exception):
+    """An engine finds, early in a fit, that the next one will be quicker."""
+
+
 def solve(problem: Problem, threats: Sequence[Threat]) -> list[Solution]:
     """One fit per threat, each from the last. Falling multiples of one threat are fastest."""
     for engine in (FAST_PATH, GENERAL):
         if engine.solves(problem, threats):
-            with serial_blas():
+            with serial_blas(), suppress(_Declined):
                 return engine.fit(problem, threats)
     raise NotImplementedError(f"No solver takes the loss {type(problem.loss).__name__}.")
 
@@ -72,6 +76,6 @@ def _squared_route(
         return Route.ROW_SPACE
     if n_rows * n_variables <= most_cells:
         return Route.DENSE
-    n_columns = problem.rows.n_columns
-    small_gram = min(n_columns**2, (n_stored or 0) ** 2 / n_rows) <= MOST_CELLS
-    return Route.SPARSE_NEWTON if small_gram and n_rows > TALL * n_columns else Route.MATRIX_FREE
+    if threat.norm.order == math.inf and n_rows > TALL * problem.rows.n_columns:
+        raise _Declined  # many columns matter, as with a sparse one-hot code
+    return Route.MATRIX_FREE

@@ -98,11 +98,9 @@ class Problem:
 class Route(StrEnum):
     """The algorithms of the fast path, among which `routes` chooses."""
 
-    LEAST_SQUARES = "least squares"
     FOLDED = "folded rows"
     DENSE = "all rows"
     ROW_SPACE = "row space"
-    SPARSE_NEWTON = "sparse Newton"
     MATRIX_FREE = "matrix-free"
 
 
@@ -112,7 +110,6 @@ class LinearFit(NamedTuple):
     coef: Floats  # 1 × encoded columns
     intercept: Floats
     gap: float
-    route: Route  # the one that got there
 
 
 @dataclass(frozen=True, eq=False)

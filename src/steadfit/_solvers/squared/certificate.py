@@ -13,7 +13,6 @@ import numpy as np
 
 from steadfit._design.centred import CentredBlock
 from steadfit._design.linalg import EPSILON
-from steadfit._solvers.solution import Route
 from steadfit._solvers.squared.folding import Folded, Point, Scanned, worst_case_loss
 from steadfit._solvers.squared.objective import Objective
 from steadfit._solvers.squared.subproblem import raised
@@ -29,7 +28,6 @@ class Proof:
     def __init__(self, objective: Objective, weights: Floats) -> None:
         self.objective, self.weights = objective, weights
         self._upper, self._lower = np.inf, 0.0
-        self.route = Route.LEAST_SQUARES
 
     @property
     def gap(self) -> float:
@@ -50,7 +48,7 @@ class Proof:
         """Keep the better bounds of two proofs for the same `full_threat`."""
         self._lower = max(self._lower, other._lower)
         if other._upper < self._upper:
-            self.weights, self._upper, self.route = other.weights, other._upper, other.route
+            self.weights, self._upper = other.weights, other._upper
 
     def consider_base(self, base: Scanned) -> None:
         """Take in the fit of the exact columns, which has no shift but for negligible radii."""

@@ -65,6 +65,14 @@ class Pairs(Complementary):
         reach = product / total
         return reach + reach**2 / (np.hypot(reach, x) + np.abs(x))
 
+    def move_to(self, x: Floats, net: Floats, total: Floats | float, ratio: float = 1.0) -> None:
+        """Keep the products, and take slack − ratio·multiplier from a guess of the optimum."""
+        product = self.products()
+        guess = np.abs(x) + np.array([-x, x]) - ratio * (total + np.array([net, -net])) / 2
+        larger = (np.abs(guess) + np.sqrt(guess**2 + 4 * ratio * product)) / 2
+        self.slack = np.where(guess > 0, larger, ratio * product / larger)
+        self.dual = product / self.slack
+
     @property
     def bound(self) -> Floats:
         return (self.slack[0] + self.slack[1]) / 2

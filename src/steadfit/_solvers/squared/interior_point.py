@@ -6,6 +6,7 @@ a row of weight 2 and two equal rows give the same iterates.
 """
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -18,14 +19,18 @@ MAX_ITERATIONS = 150
 TO_BOUNDARY = 0.99
 SHORTEST_STEP = 1e-10
 FINEST = 1e-30
+# A guess of the multipliers lets μ start at this share of its usual value.
+WARM_START = 0.03
 # Once μ has fallen by this factor, the linear system needs iterative refinement.
 REFINE_BELOW = 1e-4
 
 
-def interior_point(problem: Subproblem, *, careful: bool = False) -> Iterator[Candidate]:
-    """Ever better candidates, until rounding stops the method."""
+def interior_point(
+    problem: Subproblem, *, careful: bool = False, multiplier: Floats | None = None
+) -> Iterator[Candidate]:
+    """Ever better candidates, until rounding stops the method. `multiplier` is a guess of u."""
     with np.errstate(all="ignore"):
-        method = _PredictorCorrector(problem, careful)
+        method = _PredictorCorrector(problem, careful, multiplier)
     for _ in range(MAX_ITERATIONS):
         with np.errstate(all="ignore"):  # a breakdown shows in the step's length
             if not method.step():
@@ -35,7 +40,7 @@ def interior_point(problem: Subproblem, *, careful: bool = False) -> Iterator[Ca
 
 
 class _PredictorCorrector:
-    def __init__(self, problem: Subproblem, careful: bool) -> None:
+    def __init__(self, problem: Subproblem, careful: bool, multiplier: Floats | None) -> None:
         self._problem, self._careful = problem, careful
         self._x = problem.origin.copy()
         # The columns of the saddle-point system: the inputs, then t and η.
@@ -53,12 +58,25 @@ class _PredictorCorrector:
             mu = problem.weight @ (worst * np.maximum(np.abs(residual), least * worst)) / share
         else:
             mu = nu * t / 10
+        if multiplier is not None:
+            mu *= WARM_START
         self._rows = Pairs(residual, Pairs.clearance(residual, worst + np.sqrt(mu), mu), mu)
         nu += float(problem.weight @ self._rows.total)
         self._cone = cone_for(problem.norm, w, nu, mu, share)
+        if multiplier is not None:
+            self._start_near(multiplier, worst)
         self._degree = 2 * problem.open_weight + self._cone.degree
         self._first_gap = self._gap = self._complementarity()
         self._read_cone()
+
+    def _start_near(self, u: Floats, worst: Floats) -> None:
+        """A warm start under linf, by the smoothing of Chen, Goulart and Jones (2025)."""
+        problem, pairs = self._problem, cast(Pairs, self._cone.variables)
+        w, t, nu = self._x[: problem.n_perturbed], self._x[-1], float(problem.weight @ worst)
+        zeta = ((problem.weight * u) @ problem.inputs - problem.quadratic.gradient[:-1])[: len(w)]
+        self._rows.move_to(problem.residual, u.clip(-worst, worst), worst)
+        pairs.move_to(w, zeta.clip(-nu, nu), nu, ratio=t / nu / len(w))
+        w[:] = pairs.inside
 
     def candidate(self) -> Candidate:
         x = self._x.copy()

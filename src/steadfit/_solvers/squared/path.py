@@ -40,7 +40,6 @@ class PathFit(NamedTuple):
         point = objective.point(weights)
         multiplier = self.multiplier * (point.shift / self.point.shift) ** 2
         proof.consider(point, Folded.nothing(objective.rows.n_columns), self.open, multiplier)
-        proof.route = self.proof.route
         return proof.gap <= tol
 
 

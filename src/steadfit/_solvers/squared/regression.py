@@ -81,7 +81,7 @@ def _rescaled(
 def _solution(proof: Proof) -> LinearFit:
     coef = proof.weights[None, :-1] + 0.0  # no negative zeros
     intercept, _ = proof.objective.rows.raw_intercept(proof.weights)
-    return LinearFit(coef, np.array([intercept]), proof.gap, proof.route)
+    return LinearFit(coef, np.array([intercept]), proof.gap)
 
 
 def _without_negligible_radii(threat: Ball, spread: Floats, floor: float) -> Ball:

@@ -12,7 +12,6 @@ from steadfit._solvers.squared.certificate import Proof
 from steadfit._solvers.squared.first_order import first_order
 from steadfit._solvers.squared.folding import Folded, NearKink, Point, Scan, Scanned, Signs
 from steadfit._solvers.squared.path import PathFit
-from steadfit._solvers.squared.sparse_newton import sparse_newton
 from steadfit._solvers.squared.start import Start
 from steadfit._solvers.squared.subproblem import Candidate, Subproblem
 from steadfit._solvers.squared.subsolvers import ROUGH, solve_densely, solve_matrix_free
@@ -48,9 +47,6 @@ class Rounds:
             self._open_all()
         elif (folded := self._fold()) and not check and (fit := self._unchecked_fit(folded)):
             return fit
-        sparse = not self._signs and self._working.route(self._rows.n_rows) == Route.SPARSE_NEWTON
-        if sparse and self._by_sparse_newton():
-            return self._fit
         if not (self._signs or self._working.complete):
             self._screen()
         for _ in range(MAX_ROUNDS):
@@ -122,19 +118,6 @@ class Rounds:
     def _subproblem(self, *, dense: bool) -> Subproblem:
         return self._working.subproblem(self._origin, self._open, self._folded, dense=dense)
 
-    def _by_sparse_newton(self) -> bool:
-        """Whether that met the tolerance. If not, the matrix-free route takes over."""
-        objective, block, proof = self._objective, self._open, self._proof
-        proof.route = Route.SPARSE_NEWTON
-        for weights, u in sparse_newton(objective, block, self._origin, self._tol):
-            point = objective.point(weights)
-            self._fit = PathFit(
-                proof, point, block, u, proof.consider(point, self._folded, block, u)
-            )
-            if proof.gap <= self._tol:
-                return True
-        return False
-
     def _screen(self) -> None:
         """Find the columns that matter by cheap steps, and keep only those."""
         for n_screenings in range(1, MAX_SCREENINGS + 1):
@@ -188,14 +171,14 @@ class Rounds:
         # The careful way into the row space makes the rows dense.
         rotate = not careful or working.route(n_rows, rotate=False) == Route.DENSE
         route = Route.FOLDED if self._signs else working.route(n_rows, rotate=rotate)
-        self._proof.route = route = Route.MATRIX_FREE if route == Route.SPARSE_NEWTON else route
         if route == Route.ROW_SPACE:
             problem, lift = self._in_row_space()
             for candidate in solve_densely(problem, tol, rough=False, careful=careful):
                 yield candidate._replace(x=lift(candidate.x))
         elif route != Route.MATRIX_FREE:
             problem = self._subproblem(dense=True)
-            yield from solve_densely(problem, tol, rough=rough, careful=careful)
+            guess = self._multiplier if rough and not careful else None
+            yield from solve_densely(problem, tol, rough=rough, careful=careful, multiplier=guess)
         else:
             problem = self._subproblem(dense=False)
             yield from solve_matrix_free(problem, tol, rough=rough, multiplier=self._multiplier)

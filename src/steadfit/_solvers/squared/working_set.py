@@ -210,14 +210,13 @@ class WorkingSet:
     ) -> Subproblem:
         """The objective about `weights`, with the rows of `block` open."""
         inputs: Matrix = self._dense_inputs(block) if dense else self._implicit_inputs(block)
-        gram = weighted_gram(inputs, block.weight) if folded.weight else None
+        correction = -weighted_gram(inputs, block.weight) if folded.weight else 0.0
         return Subproblem(
             self._threat.norm,
             len(self.perturbed),
             self.variables(weights),
-            self.quadratic(weights, folded, 0.0 if gram is None else -gram),
+            self.quadratic(weights, folded, correction),
             inputs,
             block.residual(weights),
             block.weight,
-            gram,
         )
