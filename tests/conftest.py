@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from steadfit._cli import main
+from steadfit._cli import main, progress
 
 # The same examples on every run, and no clock: a first call may have to compile.
 settings.register_profile(
@@ -18,6 +18,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# What a command prints must not depend on how busy the machine is.
+progress.SECONDS_BETWEEN_LINES = 3600
 
 SCHEMA = """
 [columns.age]

@@ -6,22 +6,18 @@ rich is imported only when there is something to show.
 
 import json
 import math
-import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from steadfit import _progress
+from steadfit._cli import progress
 from steadfit._names import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-PATIENCE_SECONDS = 1.0
 
 
 def _console(*, stderr: bool = False) -> "Console":
@@ -88,7 +84,7 @@ def _finite(value: Any) -> Any:
 
 @contextmanager
 def working(title: str, *, private: bool = False) -> Iterator[Callable[[], list[str]]]:
-    """Show a progress bar if the block takes long, and steadfit's own warnings as notes.
+    """Show progress if the block takes long, and steadfit's own warnings as notes.
 
     Yields a function that gives the notes so far. A library's warning may tell of the rows, so a
     `private` block shows none.
@@ -97,8 +93,7 @@ def working(title: str, *, private: bool = False) -> Iterator[Callable[[], list[
     def notes() -> list[str]:
         return list(dict.fromkeys(str(each.message) for each in caught if _is_ours(each)))
 
-    bar = _progress_bar(title) if sys.stderr.isatty() else nullcontext()
-    with bar, warnings.catch_warnings(record=True) as caught:
+    with progress.shown(title, private=private), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         yield notes
     for text in notes():
@@ -111,25 +106,3 @@ def working(title: str, *, private: bool = False) -> Iterator[Callable[[], list[
 def _is_ours(warning: warnings.WarningMessage) -> bool:
     # By name, so that commands that need no scikit-learn do not import it.
     return warning.category.__name__ in ("SteadfitWarning", "ConvergenceWarning")
-
-
-@contextmanager
-def _progress_bar(title: str) -> Iterator[None]:
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=_console(stderr=True), transient=True)
-    task = bar.add_task(title, total=None)
-
-    def advance(stage: str, fraction: float) -> None:
-        bar.update(task, description=f"{title}: {stage}", total=1, completed=min(fraction, 0.99))
-
-    late_start = threading.Timer(PATIENCE_SECONDS, bar.start)
-    late_start.start()
-    try:
-        with _progress.listening(advance):
-            yield
-    finally:
-        late_start.cancel()
-        late_start.join()
-        bar.stop()
