@@ -20,6 +20,7 @@ from benchmarks.speed import (
 
 PARTS = {
     "ridge": robust.beside_ridge,
+    "wide-ridge": robust.wide_beside_ridge,
     "paths": robust.paths,
     "sparse": robust.sparse_table,
     "levels": levels.beside_sparse_ridge,
@@ -27,6 +28,7 @@ PARTS = {
     "two-stage": two_stage.time_and_memory,
     "classifier": classifier.beside_logistic_regression,
     "certificates": certificates.beside_predict,
+    "report": certificates.report_beside_certify,
     "serving": serving.few_rows,
     "words": partial(intervals.beside_peers, intervals.words),
     "curves": partial(intervals.beside_peers, intervals.curves),

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.speed.fits import TALL, table
 from benchmarks.timing import race
-from steadfit import RobustClassifier, RobustRegressor, certify
+from steadfit import RobustClassifier, RobustRegressor, certify, report
 from tests.tasks import in_classes, timing_problem
 
 FITTED_ON = 2_000
@@ -34,3 +34,19 @@ def beside_predict() -> None:
     tasks = (RobustRegressor, y), (RobustClassifier, in_classes(X, y)[1])
     rows = ([name, *(ratio(*task, *told) for task in tasks)] for name, told in threats.items())
     table(["`certify` over `predict`", "Regression", "Two classes"], rows)
+
+
+def report_beside_certify() -> None:
+    X, y = timing_problem(200_000, 10)
+    y = y + np.sin(2 * X).sum(axis=1)
+
+    def ratio(kind, y: np.ndarray) -> str:
+        model = kind(radius="5%", curves=True).fit(X[:FITTED_ON], y[:FITTED_ON])
+        return f"{race(partial(report, model, X, y), partial(certify, model, X, y), 1).ratio:.1f}"
+
+    row = [
+        '200,000 × 10, curves, `"5%"`',
+        ratio(RobustRegressor, y),
+        ratio(RobustClassifier, y > 0),
+    ]
+    table(["`report` over `certify`", "Regression", "Two classes"], [row])

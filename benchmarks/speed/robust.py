@@ -27,6 +27,12 @@ def beside_ridge() -> None:
     table(header, (row(*at) for at in product(SHAPES, NORMS)))
 
 
+def wide_beside_ridge() -> None:
+    X, y = timing_problem(200, 5_000)
+    ratio = race(robust(X, y), partial(Ridge().fit, X, y), 7).ratio
+    table(["Fit", "Over `Ridge().fit`"], [[f"{title(X.shape)}, linf, share 0.25", f"{ratio:.1f}"]])
+
+
 def paths() -> None:
     """A whole `radius_path` over the mean whole fit at the same 20 radii."""
 

@@ -72,7 +72,7 @@ class WorstCase:
         return replace(self, inputs=cells, cells=cells, offset=offset)
 
     def under(self, threat: Threat) -> Self:
-        return replace(self, threat=threat)
+        return self if threat is self.threat else replace(self, threat=threat)
 
     @cached_property
     def scores(self) -> Floats:
@@ -112,6 +112,9 @@ class WorstCase:
 
     @cached_property
     def _gaps(self) -> Mask:
+        lines = self.model.lines
+        if np.isnan(lines.fill).sum() == self.cells.shape[1]:  # it has refused every empty cell
+            return np.zeros(self.cells.shape[1], bool)
         return have_gaps(self.cells)
 
     @property

@@ -6,12 +6,14 @@ from enum import StrEnum
 from functools import cached_property
 from typing import cast
 
+import numpy as np
+
 from steadfit._certify.certificate import SEEN, Certificate
 from steadfit._certify.measures import certificate
 from steadfit._certify.requirements import Verdict
 from steadfit._certify.worst_case import WorstCase
 from steadfit._model.model import Model
-from steadfit._model.task import TwoClasses
+from steadfit._model.task import Classes, TwoClasses
 from steadfit._types import Floats
 
 
@@ -26,6 +28,18 @@ class Trial:
     @cached_property
     def certificate(self) -> Certificate:
         return certificate(self.case, self.y, self.weight)
+
+    def sample(self, size: int) -> "Trial":
+        """At most that many of the rows that have weight: as many of each class, reweighted."""
+        rows, rng = np.flatnonzero(self.weight), np.random.default_rng(0)
+        is_classifier = isinstance(self.case.model.task, Classes)
+        labels = np.nan_to_num(self.y[rows], nan=-1) if is_classifier else np.zeros(len(rows))
+        strata, weight = [rows[labels == label] for label in np.unique(labels)], 0 * self.weight
+        for stratum in strata:
+            drawn = rng.choice(stratum, min(len(stratum), -(-size // len(strata))), replace=False)
+            weight[drawn] = self.weight[drawn] * len(stratum) / len(drawn)
+        kept = np.flatnonzero(weight)
+        return Trial(self.case.take(kept), self.y[kept], weight[kept])
 
     @property
     def positive(self) -> int:

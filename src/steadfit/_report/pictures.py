@@ -1,11 +1,11 @@
 """The pictures of a model facing some rows."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import expit
 
-from steadfit._certify.measures import withstands
+from steadfit._certify.measures import row_errors, withstands
 from steadfit._model.model import Model
 from steadfit._report.chart import Axis, Chart, Series, axis, percent, score_axis
 from steadfit._report.evidence import Evidence, Trial
@@ -18,9 +18,14 @@ from steadfit._types import Floats
 # The attack sizes that are drawn, as multiples of the threat. The middle one is the threat itself.
 MULTIPLES = np.linspace(0, 2, 21)
 SIZES = Axis("", 0, 2, {0: "no attack", 1: "the threat", 2: "twice that"})
+ESTIMATED = "exact with no attack and at the dot; elsewhere from a sample of the rows"
+MOST_ROWS_SWEPT = 5000
 MOST_DOTS = 500
 N_GROUPS = 10
 UNIT = np.array([0.0, 1.0])
+
+# A trial's score on clean rows, and then under each of the threats.
+Measure = Callable[[Trial, list[Threat]], Floats]
 
 
 def at_each_size(model: Model, threat: Threat) -> list[Threat]:
@@ -29,14 +34,33 @@ def at_each_size(model: Model, threat: Threat) -> list[Threat]:
     return [threat.scaled(multiple or 1e-12) for multiple in MULTIPLES[::step]]
 
 
-def against_size(title: str, curves: dict[str, Floats], *, share: bool = False) -> Chart:
+def swept(measure: Measure, trial: Trial) -> Floats:
+    """The measure at each size of attack.
+
+    Each size costs a certificate. So on many rows a sample gives the curve's shape, and that is
+    stretched to meet the exact values without an attack and at the threat.
+    """
+    threats = at_each_size(trial.case.model, trial.case.threat)
+    with np.errstate(all="ignore"):
+        if len(trial.y) > MOST_ROWS_SWEPT:
+            estimate = measure(trial.sample(MOST_ROWS_SWEPT), threats)
+            change = estimate - estimate[0]
+            if np.isfinite(shape := change / change[1 + len(threats) // 2]).all():
+                clean, worst = measure(trial, [trial.case.threat])
+                return np.maximum(clean + (worst - clean) * shape, 0)
+        return measure(trial, threats)
+
+
+def against_size(
+    title: str, curves: dict[str, Floats], *, share: bool = False, estimated: bool = False
+) -> Chart:
     """Each curve holds its value without an attack, and then at even steps from 0 to 2."""
     heights = score_axis("", *curves.values(), **({"spell": percent} if share else {}))
     (name, ours), *others = curves.items()
     x = np.append(0, np.linspace(0, 2, len(ours) - 1))  # "any" has no size, so it strikes at once
     return Chart(
         title,
-        SIZES,
+        SIZES._replace(label=ESTIMATED) if estimated else SIZES,
         heights,
         [
             Series("guide", np.ones(2), np.array([heights.low, heights.high])),
@@ -51,28 +75,32 @@ def certified_shares(row_radius: Floats, weight: Floats | None = None) -> Floats
     return np.array([np.average(row_radius > size, weights=weight) for size in (0, *MULTIPLES)])
 
 
-def accuracy_by_size(trial: Any) -> Floats:
-    if (row_radius := trial.certificate.row_radius) is not None:
-        return certified_shares(row_radius, trial.weight)
+def accuracy_under(trial: Trial, threats: list[Threat]) -> Floats:
     case, y = trial.case, trial.y
-    holds = (withstands(case.under(each), y) for each in at_each_size(case.model, case.threat))
+    holds = (withstands(case.under(threat), y) for threat in threats)
     return np.average([case.predictions == y, *holds], axis=1, weights=trial.weight)
 
 
-def rmse_by_size(trial: Trial) -> Floats:
+def rmse_under(trial: Trial, threats: list[Threat]) -> Floats:
     case, y, weight = trial.case, trial.y, trial.weight
     errors = [np.abs(y - case.predictions)]
-    with np.errstate(over="ignore", invalid="ignore"):
-        for threat in at_each_size(case.model, case.threat):
-            low, high = case.under(threat).bounds()
-            errors.append(np.maximum(y - low[:, 0], high[:, 0] - y))
-        return np.sqrt(np.square(errors) @ weight / weight.sum())
+    for threat in threats:
+        low, high = case.under(threat).bounds()
+        errors.append(np.maximum(y - low[:, 0], high[:, 0] - y))
+    return np.sqrt(np.square(errors) @ weight / weight.sum())
 
 
-def auc_by_size(trial: Trial) -> Floats:
+def deviance_under(trial: Trial, threats: list[Threat]) -> Floats:
     case, y = trial.case, trial.y
-    cases = map(case.under, at_each_size(case.model, case.threat))
-    curves = (_roc(trial, s) for s in (case.scores[:, 0], *(attacked(c, y) for c in cases)))
+    clean = row_errors(case, y)["clean_deviance"]
+    worst = [row_errors(case.under(threat), y)["worst_case_deviance"] for threat in threats]
+    return np.average([clean, *worst], axis=1, weights=trial.weight)
+
+
+def auc_under(trial: Trial, threats: list[Threat]) -> Floats:
+    case, y = trial.case, trial.y
+    scores = [case.scores[:, 0], *(attacked(case.under(threat), y) for threat in threats)]
+    curves = (_roc(trial, score) for score in scores)
     return np.array([np.trapezoid(recall, alarms) for alarms, recall in curves])
 
 

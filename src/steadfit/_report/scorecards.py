@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,11 @@ class Scorecard(ABC):
             curves[plain_name(plain.case.model)] = measure(plain)
         return curves
 
+    def _swept(self, title: str, measure: pictures.Measure, *, share: bool = False) -> Chart:
+        curves = self._curves(partial(pictures.swept, measure))
+        estimated = len(self.trial.y) > pictures.MOST_ROWS_SWEPT
+        return pictures.against_size(title, curves, share=share, estimated=estimated)
+
 
 class _Errors(Scorecard):
     def __init__(self, evidence: Evidence) -> None:
@@ -109,8 +115,7 @@ class _Errors(Scorecard):
             }
 
     def against_size(self) -> Chart:
-        title = with_units("Worst-case RMSE", self.units)
-        return pictures.against_size(title, self._curves(pictures.rmse_by_size))
+        return self._swept(with_units("Worst-case RMSE", self.units), pictures.rmse_under)
 
     def details(self) -> dict[str, Any]:
         return {"charts": pictures.fit_and_residuals(self.trial)}
@@ -134,15 +139,8 @@ class _Quantile(_Errors):
         )
 
     def against_size(self) -> Chart:
-        def losses(trial: Trial) -> Floats:
-            cases = map(trial.case.under, pictures.at_each_size(self.model, trial.case.threat))
-            with np.errstate(all="ignore"):
-                clean = row_errors(trial.case, trial.y)["clean_deviance"]
-                worst = [row_errors(case, trial.y)["worst_case_deviance"] for case in cases]
-                return np.average([clean, *worst], axis=1, weights=trial.weight)
-
         title = with_units(f"Worst-case {self.deviance}", self.units)
-        return pictures.against_size(title, self._curves(losses))
+        return self._swept(title, pictures.deviance_under)
 
 
 class _Accuracy(Scorecard):
@@ -163,8 +161,12 @@ class _Accuracy(Scorecard):
         return {"accuracy": self._of_shares("accuracy", 1)}
 
     def against_size(self) -> Chart:
-        curves = self._curves(pictures.accuracy_by_size)
-        return pictures.against_size("Certified accuracy", curves, share=True)
+        def shares(trial: Any) -> Floats:
+            return pictures.certified_shares(trial.certificate.row_radius, trial.weight)
+
+        if self.found.row_radius is None:
+            return self._swept("Certified accuracy", pictures.accuracy_under, share=True)
+        return pictures.against_size("Certified accuracy", self._curves(shares), share=True)
 
     def details(self) -> dict[str, Any]:
         return {"classes": breakdown.by_class(self.trial)}
@@ -205,7 +207,7 @@ class _Ranking(_Accuracy):
     def against_size(self) -> Chart:
         if not self._has_both:
             return super().against_size()
-        return pictures.against_size("Worst-case AUC", self._curves(pictures.auc_by_size))
+        return self._swept("Worst-case AUC", pictures.auc_under)
 
     def details(self) -> dict[str, Any]:
         if not self._has_both:
