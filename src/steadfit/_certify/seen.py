@@ -32,8 +32,10 @@ def sums_of(model: Model, cells: Matrix, y: Floats, weight: Floats) -> Sums | No
     if model.sums is None:
         return None
     places, counted, n_counters = model.sums.places, weight > 0, len(model.sums.counters)
-    cells = _as_fitted(model, cells, places)[counted]
-    return Sums.of(places, cells, y[counted], n_counters, distinct=True)
+    cells = _as_fitted(model, cells, places)
+    if not counted.all():
+        cells, y = cells[counted], y[counted]
+    return Sums.of(places, cells, y, n_counters, distinct=True)
 
 
 def were_seen(model: Model, pieces: Iterable[Sums | None]) -> bool | None:
@@ -47,4 +49,5 @@ def _as_fitted(model: Model, cells: Matrix, places: Integers) -> Floats:
     """Some columns, filled and clipped as in the fit."""
     fill = np.where(model.encoding.is_text, -1, np.nan)
     fill[model.lines.inputs] = model.lines.fill
-    return filled_in(columns_of(cells, places), fill[places]).clip(*model.threat.limits[:, places])
+    own, limits = filled_in(columns_of(cells, places), fill[places]), model.threat.limits[:, places]
+    return own.clip(*limits) if np.isfinite(limits).any() else own

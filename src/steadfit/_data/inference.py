@@ -54,10 +54,11 @@ def learn_encoding(digest: Digest, schema: Schema | None = None) -> tuple[Encodi
         ):
             columns[at] = _left_out(column.name, "it looks like an ID")
         else:
-            columns[at], median = _measured(column, found[at], digest.extent[:, at])
+            values, reading = found[at].floats(), found[at].reading or Reading("number")
+            columns[at], median = _measured(column, values, reading, digest.extent[:, at])
             missing = stated[at].missing if at in stated else None
             fills.append(np.array([median if missing is None else missing], float))
-            gaps = digest.n_filled[at] < digest.n_filled.max() or np.isnan(found[at].floats()).any()
+            gaps = digest.n_filled[at] < digest.n_filled.max() or np.isnan(values).any()
             extent = getattr(columns[at], "extent", None) or (0, 1)
             extents.append(NO_EXTENT if gaps or missing is not None else extent)
     if not fills:
@@ -115,19 +116,29 @@ def _kind(digest: Digest, position: int) -> Kind:
     return kind
 
 
-def _measured(column: Column, cells: Cells, extent: Floats) -> tuple[Column, float]:
+def _measured(
+    column: Column, values: Floats, reading: Reading, extent: Floats
+) -> tuple[Column, float]:
     """The column with what it must remember to read new rows, and its median."""
-    values = cells.floats()
     values = values[np.isfinite(values)]
     if not len(values):
         return Date(column.name) if isinstance(column, Date) else column, 0.0
     ends = np.r_[values.min(), values.max(), extent[np.isfinite(extent)]]
-    seen, reading = (float(ends.min()), float(ends.max())), cells.reading or Reading("number")
+    seen = float(ends.min()), float(ends.max())
     if isinstance(column, Number):
         column = Number(column.name, seen, column.unit or reading.unit or None, reading.decimal)
     elif isinstance(column, Date):
         column = Date(column.name, seen, reading.date_order)
-    return column, float(np.median(values, overwrite_input=True))
+    return column, _median(values)
+
+
+def _median(values: Floats) -> float:
+    """Reorders them. NumPy's selects three ranks, which is several times slower than one."""
+    middle = len(values) // 2
+    values.partition(middle)
+    if len(values) % 2:
+        return float(values[middle])
+    return float(values[:middle].max() / 2 + values[middle] / 2)
 
 
 def _declared(column: Column, counts: Labels | None) -> Column:

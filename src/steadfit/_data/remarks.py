@@ -69,12 +69,12 @@ def check_same_unit(title: str, ours: str | None, theirs: str | None) -> None:
         )
 
 
-def note_far_values(columns: Sequence[Column], values: Floats) -> None:
-    """As a change of unit, a slip, or a code such as -999 would cause."""
+def note_far_values(columns: Sequence[Column], values: Floats, least: Floats) -> None:
+    """As a change of unit, a slip, or a code such as -999 would cause. `least` is by column."""
     unknown = np.nan, np.nan
     low, high = np.array([getattr(column, "extent", None) or unknown for column in columns]).T
     width = np.where(high > low, high - low, np.nan)
-    least, most = (end.reduce(values, initial=np.nan) for end in (np.fmin, np.fmax))
+    most = np.fmax.reduce(values, initial=np.nan)
     floor, ceiling = low - FAR * width, high + FAR * width
     # Shares in place of percentages stay near a range such as 5 to 20, but are all tiny.
     tiny = (least > 0) & (most < low / 10) & (width < 100 * low)

@@ -80,9 +80,8 @@ def _is_round(value: float) -> bool:
     return value <= -1 and bool(_ROUND.fullmatch(f"{-_as_written(value):.10g}"))
 
 
-def refuse_new_codes(encoding: Encoding, cells: Floats, limits: Floats) -> None:
+def refuse_new_codes(encoding: Encoding, cells: Floats, lowest: Floats, limits: Floats) -> None:
     """Stop at a code in new rows that no training row had. Lower `limits` say what is real."""
-    lowest = np.fmin.reduce(cells, initial=np.inf)
     for place in np.flatnonzero(lowest <= -9).tolist():
         column = encoding.inputs[place]
         is_real = encoding.missing_codes.get(column.name) == ()
@@ -108,7 +107,9 @@ def refuse_new_codes(encoding: Encoding, cells: Floats, limits: Floats) -> None:
 def suspected_codes(rows: Dataset[Batch], looked_at: Mask) -> dict[int, list[float]]:
     """By column, among those `looked_at`. The target comes after the last input."""
     lowest = rows.reduce(_lowest, lambda left, right: np.fmin(left, right))
-    candidates = np.unique(lowest[looked_at & np.isfinite(lowest) & (lowest <= -1)]).tolist()
+    # Above -9 only whole numbers are round, which spares a wide table most of the patterns.
+    possible = (lowest <= -9) | np.isclose(lowest, np.minimum(lowest.round(), -1), rtol=1e-5)
+    candidates = np.unique(lowest[looked_at & np.isfinite(lowest) & possible]).tolist()
     columns = np.flatnonzero(looked_at & np.isin(lowest, list(filter(_is_round, candidates))))
     if not len(columns):
         return {}

@@ -20,9 +20,12 @@ def refuse_undeclared_codes(
     rows: Dataset[Batch], encoding: Encoding, target: Target, limits: Floats
 ) -> None:
     """The `rows` must not be clipped yet, which would turn a code into a limit."""
+    if not (suspects := suspected_codes(rows, np.append(encoding.continuous, True))):
+        return
     names = [*(column.name for column in encoding.inputs), target.name or ""]
-    in_doubt = np.array([encoding.missing_codes.get(name) != () for name in names])
-    for at, codes in suspected_codes(rows, in_doubt & [*encoding.continuous, True]).items():
+    for at, codes in suspects.items():
+        if encoding.missing_codes.get(names[at]) == ():
+            continue  # the schema says that it is real
         is_input, written = at < rows.n_columns, [f"{code:.10g}" for code in codes]
         if encoding.columns:
             title = f"Column {names[at]!r}" if is_input else target.title

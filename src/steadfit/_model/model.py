@@ -95,9 +95,10 @@ class Model:
         """The cells of a table, with notes on whatever looks amiss."""
         cells = gaps.checked(self.encoding, self.encoding.cells(inputs), self.counts_as, inputs)
         if self.encoding.columns and isinstance(cells, np.ndarray):
+            lowest = np.fmin.reduce(cells, initial=np.nan)
             if self.knows_its_rows:
-                refuse_new_codes(self.encoding, cells, self.threat.limits)
-            remarks.note_far_values(self.inputs, cells)
+                refuse_new_codes(self.encoding, cells, lowest, self.threat.limits)
+            remarks.note_far_values(self.inputs, cells, lowest)
         if self.knows_its_rows and self.threat.has_limits.any():
             note_beyond(cells, self.threat.limits, [column.name for column in self.inputs])
         return cells

@@ -20,6 +20,8 @@ CHANCE = 1e-6  # of taking a fresh table for one that overlaps
 LEAST_OVERLAP = 0.1
 # With more copies of a row than this, a few fresh rows may well all be common training rows.
 MOST_REPEATS = 1.5
+LARGEST = 1e140
+ROWS_IN_CACHE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +36,20 @@ class Sums:
         cls, places: Integers, cells: Floats, y: Floats, n_counters: int, *, distinct: bool = False
     ) -> Self:
         """With `distinct`, the counters take a repeated row once."""
-        table = np.empty((cells.shape[1] + 2, len(y)))
-        table[0], table[1], table[2:] = 1, y, cells.T
-        table[~(np.abs(table) < 1e140)] = 0  # empty, or too large to square
-        keys = _keys(table[1:])
-        keys = np.unique(keys) if distinct else keys
+        products, keys = np.zeros((len(places) + 2,) * 2), np.empty(len(y), np.uint32)
+        for start in range(0, len(y), ROWS_IN_CACHE):
+            rows = slice(start, start + ROWS_IN_CACHE)
+            table = np.empty((len(products), len(keys[rows])))
+            table[0], table[1], table[2:] = 1, y[rows], cells[rows].T
+            if not -LARGEST < table.min() <= table.max() < LARGEST:
+                table[~(np.abs(table) < LARGEST)] = 0  # empty, or too large to square
+            products += table @ table.T
+            keys[rows] = _keys(table[1:])
+        if distinct:
+            keys.sort()
+            keys = np.append(keys[:1], keys[1:][keys[1:] != keys[:-1]])
         signs, counter = 1.0 - 2 * (keys >> 31), (keys & 0xFFFFFF) % n_counters
-        return cls(
-            places, table @ table.T, np.bincount(counter, signs, n_counters).astype(np.float64)
-        )
+        return cls(places, products, np.bincount(counter, signs, n_counters).astype(np.float64))
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.places, self.products + other.products, self.counters + other.counters)
@@ -97,9 +104,10 @@ def counters_for(n_rows: int) -> int:
 def _keys(table: Floats) -> Integers:
     """32 well-mixed bits for each row of a transposed table, from 12 bits of each mantissa."""
     keys = np.zeros(table.shape[1], np.uint64)
-    for cells in table:
-        keys += ((cells + 0.0).view(np.uint64) + np.uint64(1 << 39)) >> np.uint64(40)
-        for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # as in SplitMix64
-            keys *= np.uint64(odd)
-            keys ^= keys >> np.uint64(31)
+    for cells in ((table + 0.0).view(np.uint64) + np.uint64(1 << 39)) >> np.uint64(40):
+        keys *= np.uint64(0x9E3779B97F4A7C15)  # a polynomial hash, by Horner's rule
+        keys += cells
+    for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # as in SplitMix64
+        keys ^= keys >> np.uint64(31)
+        keys *= np.uint64(odd)
     return (keys >> np.uint64(32)).astype(np.int64)

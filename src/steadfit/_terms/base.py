@@ -130,6 +130,6 @@ class Term(ABC):
 
 def columns_of(cells: Matrix, places: Integers) -> Floats:
     """Dense, and read only: it may be a view."""
-    whole = len(places) == cells.shape[1] and (np.diff(places) > 0).all()
+    whole = len(places) == cells.shape[1] and (places[1:] > places[:-1]).all()
     part = cells if whole else cells[:, places]
     return np.asarray(part.toarray() if sparse.issparse(part) else part, dtype=np.float64)
