@@ -23,7 +23,6 @@ from steadfit._kernels.tree_walks import (
     PLACE,
     RIGHT,
     TABLE,
-    leaf_of,
     side_of,
 )
 
@@ -40,52 +39,24 @@ def _bins(live: Any, node: int, spans: Any) -> tuple[Any, Any, Any]:
     return np.uint64(low), np.uint64(min(max(live[node, CUT] + 1, low), end)), np.uint64(end)
 
 
-@kernel(forceinline=True)
+@kernel()
 def _pay(
-    live: Any,
-    node: int,
-    left: float,
-    right: float,
-    starts: Any,
-    tables: Any,
-    spans: Any,
-    worth: Any,
+    live: Any, node: int, left: float, right: float, starts: Any, tables: Any, worth: Any
 ) -> None:
-    place, table = live[node, PLACE], live[node, TABLE]
-    worth[starts[place + 1] - 1] += right if live[node, BLANK] else left
-    low, middle, end = _bins(live, node, spans)
-    if table >= 0:
-        for state in range(spans[place, OUT, 0], spans[place, OUT, 1] + 1):
-            worth[state] += right if tables[table + state - starts[place]] else left
-        return
-    if left:
-        for at in range(low, middle):
-            worth[at] += left
-    if right:
-        for at in range(middle, end):
-            worth[at] += right
+    """Add to the states on each side of any split."""
+    for state in range(starts[live[node, PLACE]], starts[live[node, PLACE] + 1]):
+        worth[state] += right if side_of(live, node, state, starts, tables) else left
 
 
-@kernel(forceinline=True)
-def best_states(
-    live: Any, node: int, starts: Any, tables: Any, spans: Any, worth: Any
-) -> tuple[float, float]:
-    """The most that a state on each side of a split is worth."""
-    place, table = live[node, PLACE], live[node, TABLE]
-    blank = worth[starts[place + 1] - 1]
-    left, right = (-np.inf, blank) if live[node, BLANK] else (blank, -np.inf)
-    low, middle, end = _bins(live, node, spans)
-    if table >= 0:
-        for state in range(spans[place, OUT, 0], spans[place, OUT, 1] + 1):
-            if tables[table + state - starts[place]]:
-                right = max(right, worth[state])
-            else:
-                left = max(left, worth[state])
-        return left, right
-    for at in range(low, middle):
-        left = worth[at] if worth[at] > left else left
-    for at in range(middle, end):
-        right = worth[at] if worth[at] > right else right
+@kernel()
+def best_states(live: Any, node: int, starts: Any, tables: Any, worth: Any) -> tuple[float, float]:
+    """The most that a state on each side of any split is worth."""
+    left = right = -np.inf
+    for state in range(starts[live[node, PLACE]], starts[live[node, PLACE] + 1]):
+        if side_of(live, node, state, starts, tables):
+            right = max(right, worth[state])
+        else:
+            left = max(left, worth[state])
     return left, right
 
 
@@ -116,35 +87,47 @@ def load(  # noqa: C901
     for state in range(len(worth)):
         worth[state] = 0.0 if costs[state] else -np.inf
     listed = np.full(len(point), -1)
+
+    def walk(root: int, moved: int) -> tuple[float, int]:
+        """The leaf at `point`, and the last bin of one input that is known to lead there too."""
+        at, last = np.int64(root), starts[moved + 1] - 1
+        while live[at, PLACE] >= 0:
+            side = side_of(live, at, point[live[at, PLACE]], starts, tables)
+            if live[at, PLACE] == moved and (live[at, TABLE] >= 0 or not side):
+                last = min(last, live[at, CUT])
+            at = np.int64(live[at, LEFT + side])
+        return values[live[at, ORIGIN]], last
+
     for tree in range(len(firsts) - 1):
         root = firsts[tree]
         if live[root, ADDITIVE]:
-            best[root] = values[live[leaf_of(live, root, point, starts, tables), ORIGIN]]
+            best[root] = walk(root, 0)[0]
         for node in range(firsts[tree + 1] - 1, root - 1, -1):
-            place, origin = live[node, PLACE], live[node, ORIGIN]
-            if not live[root, ADDITIVE]:
-                best[node] = values[origin] if place < 0 else _best_leaf(live, node, tolls, best)
-                toll = tolls[origin]
-                if toll:
-                    _pay(live, node, max(toll, 0.0), max(-toll, 0.0), starts, tables, spans, worth)
-            elif place >= 0 and listed[place] != tree:
-                listed[place], kept, gain = tree, point[place], 0.0
+            place, toll = live[node, PLACE], tolls[live[node, ORIGIN]]
+            if place < 0:
+                best[node] = values[live[node, ORIGIN]]
+            elif not live[root, ADDITIVE]:
+                best[node] = _best_leaf(live, node, tolls, best)
+                if live[node, TABLE] >= 0:
+                    _pay(live, node, max(toll, 0.0), max(-toll, 0.0), starts, tables, worth)
+                    continue
+                low, middle, end = _bins(live, node, spans)
+                for each in range(low if toll > 0 else middle, middle if toll >= 0 else end):
+                    worth[each] += abs(toll)
+                worth[starts[place + 1] - 1] += max(-toll if live[node, BLANK] else toll, 0.0)
+            elif listed[place] != tree:
+                listed[place], kept, value = tree, point[place], best[root]
                 blank, until = starts[place + 1] - 1, -1
                 for state in range(spans[place, OUT, 0], blank + 1):
                     if costs[state] and (state > until or state == blank):
-                        point[place], leaf, until = state, np.int64(root), blank
-                        while live[leaf, PLACE] >= 0:  # up to `until`, bins go the same way
-                            side = side_of(live, leaf, point[live[leaf, PLACE]], starts, tables)
-                            if live[leaf, PLACE] == place and (live[leaf, TABLE] >= 0 or not side):
-                                until = min(until, live[leaf, CUT])
-                            leaf = np.int64(live[leaf, LEFT + side])
-                        gain = values[live[leaf, ORIGIN]] - best[root]
-                    worth[state] += gain
+                        point[place] = state
+                        value, until = walk(root, place)
+                    worth[state] += value - best[root]
                 point[place] = kept
 
 
 @kernel()
-def balance(
+def balance(  # noqa: C901
     live: Any,
     firsts: Any,
     tolls: Any,
@@ -171,12 +154,28 @@ def balance(
                 rival = max(rivals[parent], best[live[parent, sibling]] + min(toll, 0.0))
                 rival += max(toll, 0.0)
             rivals[node], old = rival, tolls[live[node, ORIGIN]]
-            left, right = best_states(live, node, starts, tables, spans, worth)
+            (low, middle, end), blank = _bins(live, node, spans), starts[place + 1] - 1
+            if live[node, TABLE] >= 0:
+                left, right = best_states(live, node, starts, tables, worth)
+            else:
+                left = -np.inf if live[node, BLANK] else worth[blank]
+                right = worth[blank] if live[node, BLANK] else -np.inf
+                for at in range(low, middle):
+                    left = max(left, worth[at])
+                for at in range(middle, end):
+                    right = max(right, worth[at])
             lead = max(rival, best[live[node, LEFT]]) - max(rival, best[live[node, RIGHT]])
             new = SHARE * lead - (1 - SHARE) * (left - right - old)
             tolls[live[node, ORIGIN]] = new
             to_left, to_right = max(new, 0.0) - max(old, 0.0), min(old, 0.0) - min(new, 0.0)
-            _pay(live, node, to_left, to_right, starts, tables, spans, worth)
+            if live[node, TABLE] >= 0:
+                _pay(live, node, to_left, to_right, starts, tables, worth)
+            else:
+                worth[blank] += to_right if live[node, BLANK] else to_left
+                for at in range(low, middle):
+                    worth[at] += to_left
+                for at in range(middle, end):
+                    worth[at] += to_right
             work += 16 + spans[place, OUT, 1] - spans[place, OUT, 0]
             above = node
             while above >= 0:

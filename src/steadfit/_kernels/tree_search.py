@@ -17,9 +17,9 @@ from steadfit._kernels.tree_walks import (
     PLACE,
     RIGHT,
     TABLE,
-    leaf_of,
     prune,
     side_of,
+    total,
 )
 from steadfit._types import EPS
 
@@ -140,14 +140,6 @@ def _spread(sets: Any, starts: Any, tabled: Any, costs: Any, spans: Any) -> None
 
 
 @kernel()
-def _total(nodes: Any, values: Any, roots: Any, starts: Any, tables: Any, point: Any) -> float:
-    total = 0.0
-    for root in roots:
-        total += values[leaf_of(nodes, root, point, starts, tables)]
-    return total
-
-
-@kernel()
 def _search(  # noqa: C901
     nodes: Any,
     values: Any,
@@ -164,16 +156,15 @@ def _search(  # noqa: C901
 ) -> tuple[float, float]:
     """Move `winner` to the best point found. Returns its gain, and a bound on any point's."""
     own, point, n_states = winner.copy(), winner.copy(), len(given)
-    clean = attained = _total(nodes, values, roots, starts, tables, own)
+    clean = attained = total(nodes, values, roots, starts, tables, own)
     best, sizes, scale, ceiling = values.copy(), np.abs(values), 0.0, 0.0
     for node in range(len(nodes) - 1, -1, -1):
         if nodes[node, PLACE] >= 0:
             best[node] = max(best[nodes[node, LEFT]], best[nodes[node, RIGHT]])
             sizes[node] = max(sizes[nodes[node, LEFT]], sizes[nodes[node, RIGHT]])
     for root in roots:
-        ceiling += best[root] - values[leaf_of(nodes, root, own, starts, tables)]
-        scale += sizes[root]
-    if not ceiling:
+        ceiling, scale = ceiling + best[root], scale + sizes[root]
+    if ceiling == clean:
         return 0.0, 0.0
     slack = 2 * RELOAD * EPS * (len(nodes) + n_states) * scale
     tolls, rivals, gains = np.zeros(len(nodes)), np.empty(len(nodes)), np.empty(len(own))
@@ -182,7 +173,7 @@ def _search(  # noqa: C901
     # The depth at which a state was ruled out; and by depth, the half that is still to be searched.
     dropped, halves = np.zeros(n_states, np.int64), np.empty((n_states + 2, 3), np.int64)
     bounds = np.full(n_states + 2, -np.inf)
-    depth, bound, work, rounds, spare, price, last = 1, clean + ceiling, 0, 0, 0, 0.0, np.inf
+    depth, bound, work, rounds, spare, price, last = 1, ceiling, 0, 0, 0, 0.0, np.inf
     enough, by_cut, searching = clean + floor + slack, np.empty(n_states, np.int64), True
     while work < budget:
         if searching and work > SEARCHED * budget:  # what is left goes into one bound for all
@@ -205,7 +196,7 @@ def _search(  # noqa: C901
             trees, done = balance(live, firsts, tolls, starts, tables, spans, best, rivals, worth)
             inputs, price = choose(starts, costs, spare, price, worth, point, gains)
             dual, rounds, work = trees + inputs, (rounds + 1) % RELOAD, work + done + n_states
-            value = _total(nodes, values, roots, starts, tables, point)
+            value = total(nodes, values, roots, starts, tables, point)
             if value > attained:
                 attained, enough = value, max(enough, value + slack)
                 for place in range(len(own)):
@@ -219,7 +210,7 @@ def _search(  # noqa: C901
             node = _weightiest(live, firsts, starts, best, stakes, by_cut)
             if node < 0:
                 break
-            left, right = best_states(live, node, starts, tables, spans, worth)
+            left, right = best_states(live, node, starts, tables, worth)
             place, by_cost = live[node, PLACE], False
             for state in range(starts[place], starts[place + 1]):
                 by_cost |= costs[state] == PAID
@@ -242,7 +233,7 @@ def _search(  # noqa: C901
         state = winner[place]
         if state != own[place]:
             winner[place] = own[place]
-            value = _total(nodes, values, roots, starts, tables, winner)
+            value = total(nodes, values, roots, starts, tables, winner)
             if value < attained:
                 winner[place] = state
             attained = max(attained, value)

@@ -2,6 +2,9 @@
 
 States are numbered through all inputs, and `starts` has each input's first. A split sends right
 the states above its CUT or, if it has a TABLE, those marked 1 in `tables` from there on.
+
+A call to a function with a loop counts references to its arrays, which takes longer than a node
+does. So the loops that run for each node are written out, or are inner functions.
 """
 
 from typing import Any
@@ -26,39 +29,25 @@ def side_of(nodes: Any, node: int, state: int, starts: Any, tables: Any) -> int:
     return int(tables[nodes[node, TABLE] + state - starts[place]])
 
 
-@kernel(forceinline=True)
-def leaf_of(nodes: Any, node: int, point: Any, starts: Any, tables: Any) -> int:
-    while nodes[node, PLACE] >= 0:
-        node = nodes[node, LEFT + side_of(nodes, node, point[nodes[node, PLACE]], starts, tables)]
-    return node
+@kernel()
+def total(nodes: Any, values: Any, roots: Any, starts: Any, tables: Any, point: Any) -> float:
+    """The sum of the trees at a point, which has a state for each input."""
+    found = 0.0
+    for root in roots:
+        node = np.int64(root)
+        while nodes[node, PLACE] >= 0:
+            side = side_of(nodes, node, point[nodes[node, PLACE]], starts, tables)
+            node = np.int64(nodes[node, LEFT + side])
+        found += values[node]
+    return found
 
 
 @kernel()
-def sum_leaves(nodes: Any, weights: Any, roots: Any, starts: Any, tables: Any, points: Any) -> Any:
-    sums = np.zeros((len(points), len(weights)))
-    for root in roots:
-        for row in range(len(points)):
-            leaf = leaf_of(nodes, root, points[row], starts, tables)
-            for score in range(len(weights)):
-                sums[row, score] += weights[score, leaf]
+def totals(nodes: Any, values: Any, roots: Any, starts: Any, tables: Any, points: Any) -> Any:
+    sums = np.empty(len(points))
+    for row in range(len(points)):
+        sums[row] = total(nodes, values, roots, starts, tables, points[row])
     return sums
-
-
-@kernel(forceinline=True)
-def _reached(
-    nodes: Any, node: int, above: int, starts: Any, tables: Any, costs: Any, spans: Any
-) -> int:
-    """The sides that the states of a cost `above` this take: 1 is left, 2 right, and 3 both."""
-    place = nodes[node, PLACE]
-    low, high = spans[place, above, 0], spans[place, above, 1]
-    sides = 1 << nodes[node, BLANK] if costs[starts[place + 1] - 1] > above else 0
-    if nodes[node, TABLE] >= 0:
-        for state in range(low, high + 1):
-            if costs[state] > above:
-                sides |= 1 << tables[nodes[node, TABLE] + state - starts[place]]
-    elif low <= high:
-        sides |= (1 if low <= nodes[node, CUT] else 0) | (2 if high > nodes[node, CUT] else 0)
-    return int(sides)
 
 
 @kernel()
@@ -80,6 +69,20 @@ def prune(  # noqa: C901
     A tree's nodes follow its root, from `firsts[tree]` on. The root is ADDITIVE if the tree is a
     sum of one part for each input. Returns the number of nodes.
     """
+
+    def reached(node: int, above: int) -> int:
+        """The sides that the states of a cost `above` this take: 1 is left, 2 right, and 3 both."""
+        at, cut = nodes[node, PLACE], nodes[node, CUT]
+        low, high = spans[at, above, 0], spans[at, above, 1]
+        found = 1 << nodes[node, BLANK] if costs[starts[at + 1] - 1] > above else 0
+        if nodes[node, TABLE] >= 0:
+            for state in range(low, high + 1):
+                if costs[state] > above:
+                    found |= 1 << tables[nodes[node, TABLE] + state - starts[at]]
+        elif low <= high:
+            found |= (1 if low <= cut else 0) | (2 if high > cut else 0)
+        return found
+
     size, limited = 0, spare < len(starts) - 1
     for tree in range(len(roots)):
         firsts[tree], top, alone, anchored = size, 0, True, spare == 1 and limited
@@ -87,13 +90,13 @@ def prune(  # noqa: C901
         while True:
             place, free = nodes[node, PLACE], 3
             if place >= 0:
-                sides = _reached(nodes, node, OUT, starts, tables, costs, spans)
+                sides = reached(node, OUT)
                 if sides == 3 and limited:
                     paid, above = pays == place, parent
                     while above >= 0 and not paid:
                         paid, above = kept[above, PAYS] == place, np.int64(kept[above, PARENT])
                     if not paid:
-                        free = _reached(nodes, node, PAID, starts, tables, costs, spans)
+                        free = reached(node, PAID)
                         sides = free if spent == spare else sides
                         anchored &= free != 3
                 if sides != 3:

@@ -100,10 +100,14 @@ class Trees(Term):
         return np.column_stack(found) + self.starts[:-1]
 
     def value(self, own: Floats) -> Floats:
-        from steadfit._kernels.tree_walks import sum_leaves  # other terms predict without numba
+        from steadfit._kernels.tree_walks import totals  # other terms predict without numba
 
-        arrays = self.packed, np.ascontiguousarray(self.weights), self.roots, self.starts
-        return sum_leaves(*arrays, self.tables, self.states(own)) / self.divisor
+        points = np.ascontiguousarray(self.states(own))
+        sums = [
+            totals(self.packed, values, self.roots[sizes > 0], self.starts, self.tables, points)
+            for values, sizes in zip(np.ascontiguousarray(self.weights), self.sizes, strict=True)
+        ]
+        return np.column_stack(sums) / self.divisor
 
     def magnitude(self, cells: Matrix) -> Floats:
         return self.sizes.sum(axis=1)
