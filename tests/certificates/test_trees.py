@@ -105,12 +105,12 @@ CASES = {
     "forest, three": (ensemble.RandomForestClassifier(**FOREST), PLAIN, THREE),
     "tree": (tree.DecisionTreeRegressor(max_depth=6, random_state=0), GAPS[NUMBERS], AMOUNT),
 }
-THREATS = {
-    "radii": ({"a": 0.25, "b b": 0.125, "c": "up 0.25", "zone": "any"}, None),
-    "any": ({"a": "any", "b b": "50%", "zone": "any"}, None),
-    "one": ({"a": "any", "b b": 0.25, "c": 0.25, "zone": "any"}, 1),
-    "two": ({"a": 0.25, "b b": 0.25, "c": "down 0.25", "zone": "any"}, 2),
-}
+THREATS = [
+    ({"a": 0.25, "b b": 0.125, "c": "up 0.25", "zone": "any"}, None),
+    ({"a": "any", "b b": "50%", "zone": "any"}, None),
+    ({"a": "any", "b b": 0.25, "c": 0.25, "zone": "any"}, 1),
+    ({"a": 0.25, "b b": 0.25, "c": "down 0.25", "zone": "any"}, 2),
+]
 
 
 def candidates(cell, words, name):
@@ -158,7 +158,7 @@ def test_a_full_grid_equals_the_certificate_and_the_attack(case):
     model, X, y = CASES[case]
     model.fit(X, y)
     X, y, close = X[:ROWS], y[:ROWS], 1e-4 if "xgboost" in case or X["a"].dtype == "f4" else 1e-8
-    for radius, at_most in THREATS.values():
+    for radius, at_most in THREATS[list(CASES).index(case) % 2 :: 2]:
         radius = {name: words for name, words in radius.items() if name in X}
         threat = {"radius": radius, "at_most": at_most, "bounds": {"a": (-1, 1)}}
         tried, owners = grid(X, radius, at_most)

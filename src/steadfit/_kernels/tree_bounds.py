@@ -26,7 +26,7 @@ from steadfit._kernels.tree_walks import (
     side_of,
 )
 
-SHARE = 0.85  # any toll between what suits the tree and what suits the input is optimal
+SHARE = 0.9  # any toll between what suits the tree and what suits the input is optimal
 
 
 @kernel(forceinline=True)

@@ -26,7 +26,7 @@ from steadfit._types import EPS
 # A cell's sets: its own state; the least and greatest in reach, and whether it may be empty; and
 # the same three for the part of those that is free.
 OWN, REACH, GRATIS, N_SETS = 0, 1, 4, 7
-STALLED = 0.3  # the share of the gap that a round of tolls must close, or else we branch
+STALLED = 1.0  # we branch once a round of tolls gains less than this times the gap that is left
 SEARCHED = 0.7  # the share of the budget after which we branch no more
 TINY = 1e-300  # a stake that every split has
 RELOAD = 8  # rounds, after which their rounding errors are dropped
@@ -205,9 +205,9 @@ def _search(  # noqa: C901
         if bound > enough:
             if _drop_hopeless(starts, worth, gap, depth, dropped):
                 rounds = 0
-            if not (rounds and searching) or progress > STALLED * gap / (3 if depth == 1 else 1):
+            if not searching or progress > STALLED * gap / (3 if depth == 1 else 1):
                 continue
-            node = _weightiest(live, firsts, starts, best, stakes, by_cut)
+            node = _weightiest(live, firsts, starts, tolls, best, stakes, by_cut)
             if node < 0:
                 break
             left, right = best_states(live, node, starts, tables, worth)
@@ -305,14 +305,17 @@ def _drop_hopeless(starts: Any, worth: Any, gap: float, depth: int, dropped: Any
 
 
 @kernel()
-def _weightiest(live: Any, firsts: Any, starts: Any, best: Any, stakes: Any, by_cut: Any) -> int:
+def _weightiest(
+    live: Any, firsts: Any, starts: Any, tolls: Any, best: Any, stakes: Any, by_cut: Any
+) -> int:
     """Of the input on which the trees depend most, the split that halves what is at stake."""
     stakes[:], by_cut[:] = 0.0, -1
     for tree in range(len(firsts) - 1):
         for node in range(firsts[tree], 0 if live[firsts[tree], ADDITIVE] else firsts[tree + 1]):
             if live[node, PLACE] >= 0:
                 at = max(live[node, CUT], starts[live[node, PLACE]])
-                stakes[at] += abs(best[live[node, LEFT]] - best[live[node, RIGHT]]) + TINY
+                stakes[at] += abs(best[live[node, LEFT]] - best[live[node, RIGHT]])
+                stakes[at] += abs(tolls[live[node, ORIGIN]]) + TINY
                 by_cut[at] = node if by_cut[at] < 0 else by_cut[at]
     most, state = 0.0, 0
     for place in range(len(starts) - 1):

@@ -34,7 +34,8 @@ class Subset(NamedTuple):
 
 
 def as_float32(values: Floats) -> Floats:
-    return values.astype(np.float32).astype(np.float64)
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
 
 
 @dataclass(frozen=True)

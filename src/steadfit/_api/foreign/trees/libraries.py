@@ -70,7 +70,7 @@ def _lightgbm(head: Any, table: Any) -> Ensemble:
     text = booster.model_to_string()  # up to the best iteration, as it predicts
 
     def fields(name: str) -> list[str]:
-        return " ".join(re.findall(rf"^\[?{name}(?:=|: )([^\]\n]*)", text, re.MULTILINE)).split()
+        return " ".join(re.findall(rf"\n\[?{name}(?:=|: )([^\]\n]*)", text)).split()
 
     if "1" in fields("is_linear"):
         raise refusal(head, "its leaves hold linear models")
