@@ -78,6 +78,15 @@ def _model_fields(model: Model) -> dict[str, Any]:
             }
             for at, curve in model.curves.items()
         }
+    if model.pairs:
+        fields["pairs"] = [
+            {
+                "columns": [model.inputs[at].name for at in pair.inputs],
+                "grids": [grid.tolist() for grid in pair.shown_grids(model.inputs)],
+                "values": model.loss.squeeze(pair.table.transpose(1, 2, 0))[:-1, :-1].tolist(),
+            }
+            for pair in model.pairs
+        ]
     return fields
 
 

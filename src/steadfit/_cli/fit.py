@@ -43,6 +43,10 @@ TABLES = (".csv", ".tsv", ".xls", ".xlsb", ".xlsm", ".ods")
 @threat_options
 @click.option("--curves", is_flag=True, help="Let every numeric column bend.")
 @click.option("--curve", multiple=True, metavar="COL", help="Let this column bend (repeat it).")
+@click.option("--pairs", is_flag=True, help="Choose pairs of columns that interact.")
+@click.option(
+    "--pair", nargs=2, multiple=True, metavar="A B", help="Let these two interact (repeat it)."
+)
 @click.option(
     "--increasing",
     multiple=True,
@@ -117,6 +121,9 @@ def fit(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
     if (named := given.pop("curve")) and given["curves"]:
         raise InputError("Give --curves for all numeric columns, or --curve for some, not both.")
     given["curves"] = list(named) or given["curves"] or None
+    if (joined := given.pop("pair")) and given["pairs"]:
+        raise InputError("Give --pairs to have them chosen, or --pair to state them, not both.")
+    given["pairs"] = list(joined) or given["pairs"] or None
     rising, falling = given.pop("increasing"), given.pop("decreasing")
     if both := [name for name in rising if name in falling]:
         raise InputError(f"{both[0]!r} is both --increasing and --decreasing. Keep one.")

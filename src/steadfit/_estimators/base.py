@@ -38,6 +38,13 @@ class LinearEstimator(BaseEstimator):
             )
             for place, curve in model.curves.items()
         }
+        self.pairs_ = {
+            tuple(map(model.encoding.key, pair.inputs.tolist())): (
+                *pair.shown_grids(model.inputs),
+                model.loss.squeeze(pair.table[:, :-1, :-1].T).T.copy(),
+            )
+            for pair in model.pairs
+        }
         self.n_features_in_ = model.encoding.n_inputs
         names = [column.name for column in model.encoding.columns]
         optional = {

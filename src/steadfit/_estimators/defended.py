@@ -74,7 +74,7 @@ class DefendedEstimator(LinearEstimator):
         return self._adopt(self._fitted(training))
 
     def _fitted(self, training: Training) -> Model:
-        model = self._fit_under(*self._prepare(training))
+        model = self._fit_under(*self._prepare(self._paired(training)))
         return with_sums(model, training.rows, training.moments.scale)
 
     @abstractmethod
@@ -122,6 +122,10 @@ class DefendedEstimator(LinearEstimator):
                 f"A {type(self).__name__} takes no radius in words. Use a RobustRegressor."
             )
         return threat
+
+    def _paired(self, training: Training) -> Training:
+        """With the pairs that these rows call for."""
+        return training
 
     def _weighted(self, training: Training) -> Training:
         """The rows with any weights of the estimator's own."""

@@ -3,18 +3,21 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from steadfit._estimators.defended import DefendedEstimator
 from steadfit._fitting.no_optimum import refuse_unbounded
+from steadfit._fitting.pairs import stated_pairs
 from steadfit._fitting.parameters import check_choice, check_number
 from steadfit._fitting.threats import is_chosen
 from steadfit._fitting.training import Training
 from steadfit._model.histograms import with_histograms
 from steadfit._model.model import Model
 from steadfit._solvers.auto import LEAST_ALPHA, auto_alpha
+from steadfit._solvers.choosing_pairs import choose_pairs
 from steadfit._solvers.rare_values import per_row, rare_ridge
 from steadfit._solvers.routes import solve
 from steadfit._solvers.solution import Problem, Solution
@@ -27,6 +30,7 @@ ROUGH_TOL = 1e-5
 
 class ExactEstimator(DefendedEstimator):
     alpha: float | str | None
+    pairs: Any
     tol: float
 
     def _check_parameters(self) -> None:
@@ -43,6 +47,15 @@ class ExactEstimator(DefendedEstimator):
         if training.curved:
             raise InputError('Curves need norm="linf". Use that, or leave the curves out.')
         return super()._trained_on(training, threat)
+
+    def _paired(self, training: Training) -> Training:
+        stated = stated_pairs(self.pairs, training.encoding, training.directions)
+        if stated == []:
+            return training
+        if not isinstance(self._resolve(0, training).norm, LinfNorm):
+            raise InputError('Pairs need norm="linf". Use that, or leave the pairs out.')
+        problem = self._problem(self._weighted(training), self.tol)
+        return replace(training, pairs=choose_pairs(problem, stated))
 
     def _fit_under(self, training: Training, threat: Threat) -> Model:
         problem = self._problem(training, self.tol)

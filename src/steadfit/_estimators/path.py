@@ -81,7 +81,8 @@ def radius_path(
     ):
         raise InputError("radii must list one or more radii, such as [0.1, 0.2], or be None.")
     training = estimator._read(as_pieces(X, y, weight=sample_weight, exposure=exposure))
-    own, training = estimator._stated_radius(training), estimator._weighted(training)
+    own = estimator._stated_radius(training)
+    training = estimator._weighted(estimator._paired(training))
     stated = radii is not None or not is_chosen(own)
     if radii is None:
         radii, threats = _multiples(estimator, training, own)

@@ -29,13 +29,15 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         that with the least cross-validated clean loss.
     norm : "linf" (every column off at once), "l2", "l1", a number p ≥ 1, or a positive-definite
         matrix B for √(dᵀBd). Under "linf", columns that are not worth their risk get exactly 0.
-        Words, `at_most` and `curves` need "linf".
+        Words, `at_most`, `curves` and `pairs` need "linf".
     at_most : how many of the threatened columns may change in one row. By default, all.
     bounds : physical limits, as (low, high) or as a dict such as {"assets": (0, None)}. No attack
         leaves them, and the model clips its inputs to them.
     schema : a `Schema` or its path, for the columns' limits, categories and radii.
     curves : True to let each numeric column bend, or a list of those that may. An empty cell in
         such a column has a weight of its own.
+    pairs : True to let the fit choose pairs of columns that interact, or a list of them, such as
+        [("age", "cement")]. They must close no cycle, which keeps the worst case exact.
     monotonic_cst : 1 where the prediction may only rise with a column, -1 where it may only fall,
         and 0 where it is free. A dict by column name, or one entry for each column.
     family : "gaussian", "poisson", "gamma", or a Tweedie power between 1 and 2. For all but the
@@ -53,6 +55,8 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
     coef_, intercept_ : w and b, in raw units. A curve has one slope per piece.
     coef_names_ : the name of each coefficient, if X was a data frame.
     curves_ : (knots, values) by column. `numpy.interp` gives the column's part of the score.
+    pairs_ : (grid_a, grid_b, values) by (a, b). A grid holds knots or levels, and the pair's part
+        of the score is bilinear between the knots and flat beyond them.
     radius_ : the fixed radius of each encoded column; 0 where it is given in words.
     alpha_ : the alpha that was used.
     duality_gap_ : a proved bound on how far the objective is above its minimum, relative to it.
@@ -67,6 +71,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         bounds: Any = None,
         schema: Any = None,
         curves: Any = False,
+        pairs: Any = False,
         monotonic_cst: Any = None,
         family: str | float = "gaussian",
         quantile: float | None = None,
@@ -80,6 +85,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         self.bounds = bounds
         self.schema = schema
         self.curves = curves
+        self.pairs = pairs
         self.monotonic_cst = monotonic_cst
         self.family = family
         self.quantile = quantile

@@ -25,7 +25,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
 
     Parameters
     ----------
-    radius, norm, at_most, bounds, schema, curves : as for `RobustRegressor`.
+    radius, norm, at_most, bounds, schema, curves, pairs : as for `RobustRegressor`.
     monotonic_cst : likewise, for the probability of `pos_label`. It needs two classes.
     threshold, pos_label : with two classes, `predict` says `pos_label` (by default `classes_[1]`)
         when its probability is above `threshold`. "balanced" is its share of the rows' weight.
@@ -41,7 +41,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
     classes_ : the sorted classes.
     coef_, intercept_ : w and b, in raw units: one row for two classes, and else one per class.
     threshold_ : with two classes, the threshold as a probability.
-    coef_names_, curves_, radius_, alpha_, duality_gap_ : as for `RobustRegressor`.
+    coef_names_, curves_, pairs_, radius_, alpha_, duality_gap_ : as for `RobustRegressor`.
     """
 
     def __init__(
@@ -53,6 +53,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
         bounds: Any = None,
         schema: Any = None,
         curves: Any = False,
+        pairs: Any = False,
         monotonic_cst: Any = None,
         threshold: float | str = 0.5,
         pos_label: Any = None,
@@ -67,6 +68,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
         self.bounds = bounds
         self.schema = schema
         self.curves = curves
+        self.pairs = pairs
         self.monotonic_cst = monotonic_cst
         self.threshold = threshold
         self.pos_label = pos_label

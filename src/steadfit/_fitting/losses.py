@@ -18,7 +18,7 @@ def total_losses(rows: Dataset[Batch], models: Sequence[Model]) -> tuple[Floats,
 
     With more than two classes, each rival gets its own worst attack, which gives an upper bound.
     """
-    if any(model.curves or not model.threat.is_ball for model in models):
+    if any(model.curves or model.pairs or not model.threat.is_ball for model in models):
         sums = rows.sum(lambda batch: np.array([_losses(model, batch) for model in models]))
         return sums[:, 0], sums[:, 1]
     # Every row has the same shift, so all models are scored by one product.

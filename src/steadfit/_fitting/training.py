@@ -39,8 +39,9 @@ from steadfit._names import locate
 from steadfit._notes import collecting
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.general.knots import bendable
+from steadfit._solvers.joints import Joint
 from steadfit._solvers.solution import Problem
-from steadfit._terms import Curve, Term
+from steadfit._terms import Curve, Pair, Term
 from steadfit._threat import Threat, no_limits
 from steadfit._types import Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
@@ -69,6 +70,7 @@ class Training:
     grouped: bool
     evidence: Evidence = field(default_factory=Evidence, kw_only=True)
     directions: Integers | int = field(default=0, kw_only=True)  # by input, for the score
+    pairs: tuple[Joint, ...] = field(default=(), kw_only=True)
     has_exposure: bool
 
     @classmethod
@@ -165,20 +167,22 @@ class Training:
             limits=self.limits,
             encoded=fitted.indicators,
             spread=self.moments.scale,
+            pairs=self.pairs,
         )
 
     def model(self, terms: Sequence[Term], intercept: Floats | float, threat: Threat) -> Model:
         stated, fill = _stated_fills(self.schema, self.encoding), self.fill[self.encoding.starts]
-        terms = tuple(
-            term.filled_with(fill[term.inputs[0]])
-            if isinstance(term, Curve) and term.inputs[0] in stated
-            else term
-            for term in terms
-        )
+        fill[self.encoding.is_text] = fill[list({*self.curved} - stated)] = np.nan
+
+        def filled(term: Term) -> Term:
+            if isinstance(term, Curve) and term.inputs[0] in stated:
+                return term.filled_with(fill[term.inputs[0]])
+            return term.filled_with(fill[term.inputs]) if isinstance(term, Pair) else term
+
         return Model(
             self.loss,
             self.encoding,
-            terms,
+            tuple(map(filled, terms)),
             np.atleast_1d(intercept),
             replace(threat, limits=np.where(threat.has_limits, threat.limits, self.limits)),
             task_of(self.classes),
@@ -196,9 +200,9 @@ class Training:
 
     @cached_property
     def straight(self) -> "Training":
-        """The same rows for a fit without curves."""
+        """The same rows for a fit without curves or pairs."""
         rows = without_gaps(self.rows, list(self.curved))
-        return replace(self, rows=rows, curved=()) if self.curved else self
+        return replace(self, rows=rows, curved=(), pairs=()) if self.curved or self.pairs else self
 
     @property
     def class_totals(self) -> Floats:

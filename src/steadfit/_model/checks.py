@@ -5,6 +5,7 @@ import numpy as np
 from steadfit._arrays import LARGEST, are_ranges, are_sizes, require
 from steadfit._model.model import Model
 from steadfit._terms import Lines
+from steadfit._terms.pair import closes_a_cycle
 from steadfit._threat.arguments import parse_matrix
 from steadfit._types import Floats
 
@@ -22,8 +23,10 @@ def check_model(model: Model, gap: object) -> None:
     require(
         [isinstance(term, Lines) for term in model.terms[:2]] in ([True], [True, False]), "terms"
     )
-    read = np.concatenate([term.inputs for term in model.terms])
+    read = np.concatenate([term.inputs for term in model.terms if term not in model.pairs])
     require(len(np.unique(read)) == len(model.inputs), "terms")
+    require(closes_a_cycle(pair.inputs.tolist() for pair in model.pairs) is None, "pairs")
+    require(not any(set(pair.inputs) & set(model.directions) for pair in model.pairs), "pairs")
     ordered = np.flatnonzero(~encoding.is_text & (loss.n_scores == 1))
     require(set(model.directions) <= set(ordered.tolist()), "directions")
     require(set(model.directions.values()) <= {-1, 1}, "directions")
@@ -62,7 +65,7 @@ def _check_threat(model: Model) -> None:
 def _check_statistics(model: Model) -> None:
     """Of the training rows, a private model keeps none."""
     kept = model.knows_its_rows, *(curve.counts is not None for curve in model.curves.values())
-    require(model.privacy is None or not any(kept), "terms")
+    require(model.privacy is None or not (any(kept) or model.pairs), "terms")
     if (sums := model.sums) is not None:
         require(
             model.knows_its_rows and np.isin(sums.places, range(len(model.inputs))).all(), "sums"

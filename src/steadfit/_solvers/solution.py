@@ -12,6 +12,7 @@ from steadfit._design.evidence import Evidence
 from steadfit._design.moments import Moments
 from steadfit._losses import Loss
 from steadfit._rows import Batch, Dataset
+from steadfit._solvers.joints import Joint
 from steadfit._terms import Term, terms_of
 from steadfit._terms.linear import Linear
 from steadfit._threat import no_limits
@@ -43,6 +44,7 @@ class Problem:
     limits: Floats | None = None  # of each input, which the rows are clipped to
     encoded: Dataset[Batch] | None = None  # the rows with indicators, if there is a category
     spread: Floats | None = None  # of each encoded column, for the terms to keep
+    pairs: tuple[Joint, ...] = ()
 
     @property
     def indicators(self) -> Dataset[Batch]:
@@ -67,7 +69,7 @@ class Problem:
     @property
     def is_linear(self) -> bool:
         """Whether the model is any weights at all on the encoded columns."""
-        return not (self.curved or self.signs.any())
+        return not (self.curved or self.pairs or self.signs.any())
 
     @property
     def is_sparse(self) -> bool:

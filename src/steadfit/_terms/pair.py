@@ -1,10 +1,13 @@
 """The term of two columns that interact."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
 from steadfit._arrays import LARGEST, require
 from steadfit._data.columns import Column, Text
@@ -45,6 +48,21 @@ class Pair(Term):
         above = np.minimum(below + 1, len(grid) - 1)
         fraction = (cells - grid[below]) / np.append(np.diff(grid), 1)[below]
         return np.where(empty, len(grid), below), above, fraction
+
+    def shares(self, own: Floats) -> Matrix:
+        """How much of each weight each row takes."""
+        (top, bottom, down), (left, right, along) = (self.corners(at, own[:, at]) for at in (0, 1))
+        rows = np.c_[top, bottom] * (len(self.second) + 1)
+        entries = (rows[..., None] + np.c_[left, right][:, None]).ravel().astype(np.int32)
+        shares = (np.c_[1 - down, down][..., None] * np.c_[1 - along, along][:, None]).ravel()
+        stored = shares, entries, np.arange(0, len(shares) + 1, 4, np.int32)
+        return sparse.csr_array(stored, shape=(len(own), self.weights.shape[1]))
+
+    def filled_with(self, cells: Floats) -> Self:
+        """The pair in which each input's empty cell adds what this one does, unless it is NaN."""
+        first, second = map(np.append, self.grids, cells)
+        weights = self.across(first[:, None], second[None])
+        return replace(self, weights=weights.reshape(self.weights.shape))
 
     def value(self, own: Floats) -> Floats:
         return self.across(own[:, 0], own[:, 1]).T
@@ -89,6 +107,13 @@ class Pair(Term):
     def coefficient_places(self) -> Integers:
         """After those of all the columns."""
         return np.full(self.weights.shape[1], np.iinfo(np.int64).max)
+
+    def shown_grids(self, columns: Sequence[Column]) -> list[NDArray[Any]]:
+        """A number's knots, and a category's levels."""
+        return [
+            np.array(own.categories, object) if isinstance(own := columns[at], Text) else +grid
+            for at, grid in zip(self.inputs, self.grids, strict=True)
+        ]
 
     def labels(self, columns: Sequence[Column]) -> list[list[str]]:
         """The name of each entry along each axis."""
