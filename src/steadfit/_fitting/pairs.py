@@ -23,24 +23,9 @@ def stated_pairs(pairs: Any, encoding: Encoding, directions: Integers | int) -> 
         raise InputError(
             f'pairs must be True, False or a list such as [("age", "cement")], not {pairs!r}.'
         )
-    n_levels, found, names = np.bincount(encoding.places), [], []
+    found, names = list[Places](), []
     for pair in pairs:
-        places = []
-        for key in pair:
-            (position,) = positions(ARGUMENT, [key], encoding)
-            if position not in encoding.used:
-                raise InputError(f"{key!r} was left out, so it cannot be in a pair. Remove it.")
-            places.append(place := list(encoding.used).index(position))
-            if n_levels[place] > MOST_LEVELS:
-                raise InputError(
-                    f"{key!r} has {n_levels[place]:,} levels, and a column in a pair may have "
-                    f"{MOST_LEVELS}. Merge some levels, or leave it out of {ARGUMENT}."
-                )
-            if np.broadcast_to(directions, len(n_levels))[place]:
-                raise InputError(
-                    f"{key!r} is monotone, which a pair would undo. Drop its direction, or leave "
-                    f"it out of {ARGUMENT}."
-                )
+        places = [_place(key, encoding, directions) for key in pair]
         names.append(" × ".join(map(repr, pair)))
         if places[0] == places[1]:
             raise InputError(f"The pair {names[-1]} has one column twice. Name two columns.")
@@ -53,6 +38,24 @@ def stated_pairs(pairs: Any, encoding: Encoding, directions: Integers | int) -> 
             "worst case is exact only without cycles, so remove one pair of that cycle."
         )
     return found
+
+
+def _place(key: Any, encoding: Encoding, directions: Integers | int) -> int:
+    (position,) = positions(ARGUMENT, [key], encoding)
+    if position not in encoding.used:
+        raise InputError(f"{key!r} was left out, so it cannot be in a pair. Remove that pair.")
+    place = list(encoding.used).index(position)
+    if (n_levels := np.count_nonzero(encoding.places == place)) > MOST_LEVELS:
+        raise InputError(
+            f"{key!r} has {n_levels:,} levels, and a column in a pair may have {MOST_LEVELS}. "
+            f"Merge some levels, or leave it out of {ARGUMENT}."
+        )
+    if np.broadcast_to(directions, len(encoding.used))[place]:
+        raise InputError(
+            f"{key!r} is monotone, which a pair would undo. Drop its direction, or leave it out "
+            f"of {ARGUMENT}."
+        )
+    return place
 
 
 def _is_list(value: Any) -> bool:

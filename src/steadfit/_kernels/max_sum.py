@@ -192,13 +192,13 @@ def add_features(
 
 
 @kernel()
-def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
-    """Returns the last gate. A belief is the best of a subtree with exactly so many changes."""
-    grids, sizes, parents, firsts, strides, may_empty, depth = layout
+def _add_nodes(layout: Layout, circuit: Circuit, ends: Floats) -> tuple[int, int]:
+    """A gate for each candidate of each cell. Returns the numbers of gates and of ways."""
+    grids, sizes, parents, firsts, _, may_empty, depth = layout
     starts, wires, fractions = circuit.starts, circuit.wires, circuit.fractions
     cells, counts, beliefs = circuit.cells, circuit.counts, circuit.beliefs
-    n_nodes, gate, way = len(parents), 0, len(parents)
-    for j in range(n_nodes):
+    gate, way = 0, len(parents)
+    for j in range(len(parents)):
         own, low, high = ends[j, 0], ends[j, 1], ends[j, 2]
         cells[j, 0], count = own, int(depth > 1 or not low < high)
         if low < high:
@@ -219,6 +219,16 @@ def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
                 starts[gate], way = way, way + 1
             to = j if c < 0 else way - 1
             _wire(wires, fractions, to, (0, 0, firsts[j, 0] + at, 1, 0), fraction, 0.0)
+    return gate, way
+
+
+@kernel()
+def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
+    """Returns the last gate. A belief is the best of a subtree with exactly so many changes."""
+    grids, sizes, parents, firsts, strides, _, depth = layout
+    starts, wires, fractions = circuit.starts, circuit.wires, circuit.fractions
+    cells, counts, beliefs = circuit.cells, circuit.counts, circuit.beliefs
+    n_nodes, (gate, way) = len(parents), _add_nodes(layout, circuit, ends)
     for k in range(depth):
         beliefs[n_nodes, 0, k] = -min(k, 1)
     for j in range(n_nodes):
@@ -277,7 +287,9 @@ def _read(circuit: Circuit, top: int, table: Floats) -> None:
         at, down, along = wires[way, 2], wires[way, 3], wires[way, 4]
         u, v = fractions[way, 0], fractions[way, 1]
         upper = (1 - v) * table[at] + v * table[at + along]
-        read[way] = (1 - u) * upper + u * ((1 - v) * table[at + down] + v * table[at + down + along])
+        read[way] = (1 - u) * upper + u * (
+            (1 - v) * table[at + down] + v * table[at + down + along]
+        )
 
 
 @kernel()
@@ -292,16 +304,7 @@ def _evaluate(circuit: Circuit, top: int, table: Floats, width: float, barrier: 
             share[way] = read[way] + value[wires[way, 0]] + value[wires[way, 1]]
             best = max(best, share[way])
             most = max(most, read[way] + exact[wires[way, 0]] + exact[wires[way, 1]])
-        level, n_tied = -width, last - first + 1
-        while True:  # Michelot's projection onto the simplex
-            total, count = 0.0, 0
-            for way in range(first, last):
-                if share[way] - best > level:
-                    total, count = total + (share[way] - best), count + 1
-            if not 0 < count < n_tied:
-                break
-            level, n_tied = (total - width) / count, count
-        bonus = 0.0
+        level, bonus = _level(share, first, last, best, width), 0.0
         for way in range(first, last):
             lag = share[way] - best
             share[way] = part = (lag - level) / width
@@ -321,6 +324,21 @@ def _evaluate(circuit: Circuit, top: int, table: Floats, width: float, barrier: 
                 reach[wires[way, 1]] += reach[gate] * share[way]
                 n_ties += share[way] < 1
     return n_ties
+
+
+@kernel(inline="always")
+def _level(worth: Floats, first: int, last: int, best: float, width: float) -> float:
+    """The lag behind the best at which a way's share is 0, by Michelot's method."""
+    level, n_tied = -width, last - first + 1
+    for _ in range(first, last):
+        total, count = 0.0, 0
+        for way in range(first, last):
+            if worth[way] - best > level:
+                total, count = total + (worth[way] - best), count + 1
+        if not 0 < count < n_tied:
+            break
+        level, n_tied = (total - width) / count, count
+    return level
 
 
 @kernel()

@@ -19,7 +19,7 @@ from steadfit._model.inference import Holdout, Inference
 from steadfit._model.privacy import Disclosure
 from steadfit._model.sums import Sums
 from steadfit._model.task import Task
-from steadfit._terms import Curve, Effect, Lines, Term
+from steadfit._terms import Curve, Effect, Lines, Pair, Term
 from steadfit._threat import Threat
 from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
@@ -85,6 +85,10 @@ class Model:
     def curves(self) -> dict[int, Curve]:
         """By place."""
         return {int(term.inputs[0]): term for term in self.terms if isinstance(term, Curve)}
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return [term for term in self.terms if isinstance(term, Pair)]
 
     @property
     def knows_its_rows(self) -> bool:

@@ -17,9 +17,10 @@ from steadfit._design.linalg import dense_columns, reciprocal, uniform_hash, wei
 from steadfit._notes import note
 from steadfit._rows import Batch
 from steadfit._rows.memory import MemoryDataset, split
+from steadfit._rows.threads import serial_blas
+from steadfit._solvers.general.fit import fit_path
 from steadfit._solvers.general.knots import QUANTILE_ROWS, Knots, place_knots
 from steadfit._solvers.joints import Axis, Joint
-from steadfit._solvers.routes import solve
 from steadfit._solvers.scales import Scales
 from steadfit._solvers.solution import Problem
 from steadfit._terms.pair import closes_a_cycle
@@ -45,6 +46,7 @@ class Evidence(NamedTuple):
     weights: Floats  # of the features in `Pilot._features`, for each score
 
 
+@serial_blas()
 def choose_pairs(problem: Problem, stated: Sequence[Places] | None) -> tuple[Joint, ...]:
     """Stated pairs only get their ridges."""
     pilot, chosen = Pilot(problem), list[Joint]()
@@ -112,7 +114,7 @@ class Pilot:
         """Returns how much each input sways the scores through its own term."""
         sample, loss, sways = self.sample, self.problem.loss, np.zeros(self.whole.rows.n_columns)
         still = replace(Threat.none(len(sways)), limits=self.whole.clips)
-        (solution,) = solve(replace(self.problem, pairs=tuple(pairs)), [still])
+        (solution,) = fit_path(replace(self.problem, pairs=tuple(pairs)), [still])
         scores = solution.intercept + (0.0 if sample.offset is None else sample.offset[:, None])
         for term in solution.terms:
             scores = scores + (own := term.score(sample.X))
@@ -132,7 +134,9 @@ class Pilot:
 
     def add_axes(self, places: list[int]) -> None:
         problem, numbers = self.whole, [p for p in places if not self.whole.encoding.is_text[p]]
-        bent = place_knots(replace(problem, curved=tuple(numbers)), problem.clips, self.scales.n_rows)
+        bent = place_knots(
+            replace(problem, curved=tuple(numbers)), problem.clips, self.scales.n_rows
+        )
         knots = {curve.place: curve for curve in bent}
         for place in places:
             cells = dense_columns(self.sample.X, np.array([place]))[:, 0]
@@ -192,7 +196,9 @@ def _axis(
         mean = weight @ _at(axis, cells) / weight.sum()
         return axis._replace(features=2 * (table - mean))
     n_pieces = int(np.clip((len(curve.knots) + 1) // 2, 3, MOST_PIECES))
-    grid = curve.knots[np.unique(np.linspace(0, len(curve.knots) - 1, n_pieces + 1).round()).astype(int)]
+    grid = curve.knots[
+        np.unique(np.linspace(0, len(curve.knots) - 1, n_pieces + 1).round()).astype(int)
+    ]
     grid = values if len(values) == 2 else grid
     axis = Axis(place, grid, False, np.tri(len(grid) + 1, len(grid) - 1, -1))
     known = ~np.isnan(cells)

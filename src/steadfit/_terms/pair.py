@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from steadfit._arrays import LARGEST, require
+from steadfit._arrays import LARGEST, are_sizes, require
 from steadfit._data.columns import Column, Text
 from steadfit._terms.base import Effect, Term
 from steadfit._terms.expr import Lookup, Piecewise, Table
@@ -29,6 +29,7 @@ class Pair(Term):
     second: Floats
     coded: Floats  # for each input, 1 if it holds categories
     counts: Floats | None = None  # the training rows at each entry, shared out as the weights are
+    sway: Floats | None = None  # the largest standard deviation of a score over those rows
 
     @property
     def grids(self) -> tuple[Floats, Floats]:
@@ -103,6 +104,9 @@ class Pair(Term):
     def counts_as(self, place: int) -> None:
         return None
 
+    def with_coefficients(self, coefficients: Floats) -> Self:
+        return replace(self, weights=coefficients, sway=None)
+
     @property
     def coefficient_places(self) -> Integers:
         """After those of all the columns."""
@@ -149,14 +153,11 @@ class Pair(Term):
         if (counts := self.counts) is not None:
             require(counts.shape == (size,) and (counts >= 0).all(), "counts")
             require(0 < counts.sum() < 2**63, "counts")
+        require(self.sway is None or (self.sway.shape == (1,) and are_sizes(self.sway)), "sway")
 
     def _sway(self) -> float:
         """Its standard deviation over the training rows or, if they are not known, its range."""
-        if self.counts is None:
-            return float(np.ptp(self.weights, axis=1).max())
-        shares = self.counts / self.counts.sum()
-        centred = self.weights - (self.weights @ shares)[:, None]
-        return float(np.sqrt((centred**2 @ shares).max()))
+        return float(np.max(np.ptp(self.weights, axis=1) if self.sway is None else self.sway))
 
 
 def closes_a_cycle(pairs: Iterable[Sequence[int]]) -> int | None:

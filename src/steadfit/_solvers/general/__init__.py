@@ -13,11 +13,8 @@ v and t. A *paid* summand belongs to a cell of the row, and counts as far as a `
     choice      the cells that an attack picks     proof       the lower bound
     worst_loss  the worse end of a row's scores    starters/   quicker ways to a classifier
 
-To add a kind of term, write its `Basis` and list it in `Design`. Where its highest score is a
-maximum over candidates, as on a forest of pairs, give each candidate a paid cell, and write a
-`Choice` whose `marginals` are the gradient of the smoothed maximum and whose `response` is their
-derivative. `Design.choose` hands it out. Passes, products and the proof need no more. A `Matrix`
-also needs `Scored._add_ties`, which knows only `TopK`; without it, use `Products`.
+To add a kind of term, write its `Basis` and list it in `Design`. Inputs that `pairs` join are no
+sum of summands: their bases hold them still, and `forest` attacks them, in `forest_passes`.
 
 To add a threat, change the summands. "2% or any" has free summands for the 2%, and paid ones for
 the step from there to any. "blank" is a summand from the cell's own features to an empty cell's, as

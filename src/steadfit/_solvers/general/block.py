@@ -53,6 +53,7 @@ class Block:
             self.offset = self.offset + np.outer(1 - 2 * directions, batch.offset)
         self.index, self.spread = batch.index, design.spread
         self.width, self.n_cells, self.owner = design.width, design.n_cells, design.owner
+        self.ends = design.forest.ends(batch.X) if design.forest else None
         by_basis = [basis.summands(batch.X) for basis in design.bases]
         self.mains = [summands[0] for summands in by_basis]
         self.free = [each for summands in by_basis for each in summands if each.cells is None]

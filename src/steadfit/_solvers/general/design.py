@@ -11,8 +11,10 @@ from steadfit._design.contrasts import Contrasts
 from steadfit._solvers.general.bases import Basis, Intercept, LevelsBasis, LinearBasis, LinesBasis
 from steadfit._solvers.general.choice import Choice, TopK
 from steadfit._solvers.general.curves import CurvesBasis
+from steadfit._solvers.general.forest import Forest, split_threat
 from steadfit._solvers.general.kinks import Interval, Kink, NormBall
 from steadfit._solvers.general.knots import Knots
+from steadfit._solvers.general.pairs import PairBasis
 from steadfit._solvers.general.penalty import Penalty
 from steadfit._solvers.scales import Scales
 from steadfit._solvers.solution import Problem
@@ -32,6 +34,7 @@ class Design:
     def __init__(
         self, problem: Problem, threat: Threat, curves: Sequence[Knots], scales: Scales
     ) -> None:
+        stated, (joined, threat) = threat, split_threat(problem, threat)
         self.loss, self.scales, self.budget = problem.loss, scales, threat.budget
         self.contrasts = Contrasts(problem.loss.n_classes or 2)
         self._every_basis, self.diagonal = _bases(problem, threat, curves, scales)
@@ -58,11 +61,13 @@ class Design:
         self.inverse_ridge = _block_diagonal([self._inverse_ridge(basis) for basis in self.bases])
         kinks = _joined([kink for basis in self.bases for kink in basis.kinks()], problem, threat)
         self.penalty = Penalty(kinks, self.contrasts, self.width)
-        moves = threat.moves.any() or bool(threat.indicator_radii)
+        self.forest = Forest(problem, stated, joined, curves, self.bases) if joined.any() else None
+        moves = stated.moves.any() or bool(threat.indicator_radii)
         self.two_sided = not problem.loss.n_classes and (moves or scales.is_kinked)
-        self.is_smoothed = self.two_sided or self.n_cells > 0  # whether rows have their own kinks
+        # Whether rows have their own kinks.
+        self.is_smoothed = self.two_sided or self.n_cells > 0 or bool(self.forest)
         # Whether one product gives a row's highest score and its lowest.
-        self.is_mirrored = not (self.n_cells or (curves and moves))
+        self.is_mirrored = not (self.n_cells or self.forest or (curves and moves))
         # The encoded column of each feature, or -1.
         self.columns = np.full(self.width, -1)
         for basis in self.bases:
@@ -92,7 +97,11 @@ class Design:
         """The terms, with the lines first, and the intercepts."""
         weights = self.contrasts.per_class(weights)
         terms = [term for b in self._every_basis for term in b.terms(weights[:, b.features])]
-        terms.sort(key=lambda term: -1 if isinstance(term, Lines) else term.inputs[0])
+        terms.sort(
+            key=lambda term: (
+                (0, 0) if isinstance(term, Lines) else (len(term.inputs), term.inputs[0])
+            )
+        )
         intercept = self.scales.constant + weights.astype(np.longdouble) @ self.at_zero
         return tuple(terms), intercept.astype(np.float64)
 
@@ -127,12 +136,13 @@ def _bases(
 
     for _, alike in groupby(sorted(curves, key=kind), kind):
         bases.append(CurvesBasis(problem, threat, list(alike), scales))
+    bases += map(PairBasis, problem.pairs)
     text, diagonal = np.flatnonzero(encoding.is_text), None
     if len(text):
         counts = np.bincount(encoding.places)[text]
         at = int(np.argmax(levels := counts * ~threat.is_any[text]))
         n_others = sum(basis.size for basis in bases) + counts.sum() - counts[at]
-        is_plain = problem.loss.n_scores == 1 and threat.matrix is None
+        is_plain = problem.loss.n_scores == 1 and threat.matrix is None and not problem.pairs
         if is_plain and levels[at] >= MANY_LEVELS and n_others <= FEW_OTHERS:
             diagonal = LevelsBasis(problem, threat, text[[at]], centred=False)
             text = np.delete(text, at)

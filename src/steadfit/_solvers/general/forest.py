@@ -6,6 +6,7 @@ Each node has a table of its own terms at its turns, and each edge has its pair'
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -52,9 +53,13 @@ class Forest:
         by_place, n_nodes = {curve.place: curve for curve in curves}, len(nodes)
         grids = [[_turns(problem, at, by_place.get(at)), np.zeros(1), np.zeros(1)] for at in nodes]
         is_flat = self._is_coded | np.isin(self._places, problem.curved)
-        self._clips = np.where(is_flat[:, None], [own[[0, -1]] for own, *_ in grids], [-np.inf, np.inf])
+        self._clips = np.where(
+            is_flat[:, None], [own[[0, -1]] for own, *_ in grids], [-np.inf, np.inf]
+        )
         others = [basis for basis in bases if not isinstance(basis, PairBasis)]
-        blocks = [_own_table(problem, others, at, own) for at, (own, *_) in zip(nodes, grids, strict=True)]
+        blocks = [
+            _own_table(problem, others, at, own) for at, (own, *_) in zip(nodes, grids, strict=True)
+        ]
         firsts, strides = np.full((n_nodes, 2), -1), np.zeros((n_nodes, 2), np.int64)
         firsts[:, 0] = np.cumsum([0, *(len(block) for _, block in blocks[:-1])])
         parents = np.full(n_nodes, n_nodes)
@@ -69,7 +74,7 @@ class Forest:
         self.tables = _stacked([*blocks, (0, np.zeros((1, 0)))], sum(b.size for b in bases))
         sizes = np.array([list(map(len, each)) for each in grids])
         padded = np.zeros((*sizes.shape, sizes.max() + 1))
-        padded[np.arange(padded.shape[2]) < sizes[..., None]] = np.concatenate(sum(grids, []))
+        padded[np.arange(padded.shape[2]) < sizes[..., None]] = np.concatenate([*chain(*grids)])
         has_gaps = np.isin(self._places, [curve.place for curve in curves if curve.empty])
         firsts %= self.tables.shape[0]
         may_empty, n_counts = has_gaps & self._sets.is_any, (threat.budget or 0) + 1
@@ -112,7 +117,7 @@ def _turns(problem: Problem, place: int, curve: Knots | None) -> Floats:
 def _own_table(
     problem: Problem, bases: Sequence[Basis], place: int, turns: Floats
 ) -> tuple[int, Floats]:
-    """How the features change from the first turn to each, and to an empty cell: one run of them."""
+    """How the features change from the first turn to each, and to an empty cell: one run."""
     cells, rows = np.zeros((len(turns) + 1, problem.rows.n_columns)), np.arange(len(turns) + 1)
     can_be_empty = place in problem.curved or problem.encoding.is_text[place]
     cells[:, place] = np.append(turns, np.nan if can_be_empty else turns[0])

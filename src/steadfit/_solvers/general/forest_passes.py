@@ -19,7 +19,7 @@ def score(block: Block, query: Query) -> Scored:
 
 
 class Trade(NamedTuple):
-    """How the mixtures follow a step: see `max_sum.traded`. Arrays have a row for each direction."""
+    """How the mixtures follow a step: see `max_sum.traded`. Each direction has a row."""
 
     gains: Floats
     steps: Floats

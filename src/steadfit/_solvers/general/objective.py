@@ -11,6 +11,7 @@ from steadfit._rows import Batch, Dataset
 from steadfit._rows.base import add
 from steadfit._solvers.general.block import Block, Corner, split
 from steadfit._solvers.general.design import Design
+from steadfit._solvers.general.forest_passes import score
 from steadfit._solvers.general.hessian import Hessian, Matrix, Products
 from steadfit._solvers.general.kinks import Interval
 from steadfit._solvers.general.passes import Gradient, Gram, Query, Scored, Smoothing
@@ -188,7 +189,7 @@ def _measure(query: Query, order: int, corner: Corner | None, blocks: list[Block
     sums, gradient = np.zeros(5), Gradient.zero(query.design)
     grams = _zero_grams(query.design, corner) if corner else ()
     for block in blocks:
-        scored = Scored(block, query)
+        scored = score(block, query)
         sums += scored.sums()
         if order:
             scored.add_gradient(gradient)
@@ -201,7 +202,7 @@ def _measure(query: Query, order: int, corner: Corner | None, blocks: list[Block
 def _grams(query: Query, corner: Corner, whole: bool, blocks: list[Block]) -> tuple[Gram, Gram]:
     grams = _zero_grams(query.design, corner)
     for block in blocks:
-        _add_grams(Scored(block, query), corner, grams[0] if whole else None, grams[1])
+        _add_grams(score(block, query), corner, grams[0] if whole else None, grams[1])
     return grams
 
 
@@ -219,13 +220,13 @@ def _add_grams(scored: Scored, corner: Corner, smooth: Gram | None, band: Gram) 
 @np.errstate(all="ignore")
 def _dual(query: Query, step: Floats, remix: bool, blocks: list[Block]) -> tuple[Floats, Gradient]:
     gradient = Gradient.zero(query.design)
-    sums = (Scored(block, query).add_dual(gradient, step, remix=remix) for block in blocks)
+    sums = (score(block, query).add_dual(gradient, step, remix=remix) for block in blocks)
     return sum(sums, np.zeros(4)), gradient
 
 
 @np.errstate(all="ignore")
 def _scored(query: Query, blocks: list[Block]) -> list[Scored]:
-    return [Scored(block, query) for block in blocks]
+    return [score(block, query) for block in blocks]
 
 
 def _total(scored: Dataset[list[Scored]], measure: Callable[[Scored], Any]) -> Any:

@@ -14,7 +14,8 @@ from steadfit._types import Floats, Integers, Mask, Matrix
 class PairBasis(Basis):
     def __init__(self, joint: Joint) -> None:
         self.joint, self.table = joint, joint.features
-        self.size, self.n_stored = self.table.shape[1], 12
+        # Under attack a product runs the whole forest, which costs as much as a long row.
+        self.size, self.n_stored = self.table.shape[1], 400
         self.ridge = np.full((self.size, 1, 1), joint.ridge)
         self.spread, self.owner = np.ones(self.size), np.zeros(self.size, np.int64)
         self.magnitude = 2 * np.abs(self.table).max(axis=0)
