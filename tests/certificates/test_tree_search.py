@@ -6,9 +6,30 @@ import numpy as np
 import pytest
 
 from steadfit._kernels.tree_search import highest
-from steadfit._terms.trees import Bins, Trees
+from steadfit._terms.trees import Bins, Nodes, Trees
 
 N_BINS, N_INPUTS = 4, 5
+
+
+def as_trees(grids):
+    """A tree for each grid of values on some inputs, by halving its longest side."""
+    nodes, values = [], []
+
+    def grow(places, part, first):
+        node, axis = len(nodes), np.argmax(part.shape)
+        nodes.append([-1] * 6)
+        values.append(part.sum() if part.size == 1 else 0.0)
+        if part.size > 1:
+            low, high = np.split(part, [part.shape[axis] // 2], axis)
+            later = first + low.shape[axis] * (np.arange(len(first)) == axis)
+            children = grow(places, low, first), grow(places, high, later)
+            nodes[node] = [places[axis], later[axis] - 1, -1, 1, *children]
+        return node
+
+    roots = np.array([grow(places, grid, 0 * places) for places, grid in grids])
+    bins, tables = [Bins(np.arange(N_BINS - 1.0))] * N_INPUTS, np.zeros(0, np.int8)
+    weights = np.array([values])
+    return Trees(np.arange(N_INPUTS), weights, bins, Nodes(*np.transpose(nodes)), roots, tables)
 
 
 def random_sets(rng):
@@ -24,10 +45,10 @@ def random_sets(rng):
 def test_the_search_finds_the_best_point_of_free_and_paid_sets(seed):
     rng = np.random.default_rng(seed)
     scopes = [rng.choice(N_INPUTS, size, replace=False) for size in rng.integers(1, 4, 12)]
-    grids = [(at, rng.normal(size=(*[N_BINS + 1] * len(at), 1)).round(seed % 3)) for at in scopes]
-    trees = Trees.of_grids([Bins(np.arange(N_BINS - 1.0))] * N_INPUTS, grids)
+    grids = [(at, rng.normal(size=[N_BINS + 1] * len(at)).round(seed % 3)) for at in scopes]
+    trees = as_trees(grids)
     points = np.array(list(itertools.product(range(N_BINS + 1), repeat=N_INPUTS)))
-    scores = sum(grid[tuple(points[:, at].T)][:, 0] for at, grid in grids)
+    scores = sum(grid[tuple(points[:, at].T)] for at, grid in grids)
     assert trees.value(np.where(points == N_BINS, np.nan, points))[:, 0] == pytest.approx(scores)
     sets = np.array([[random_sets(rng) for _ in range(N_INPUTS)] for _ in range(30)])
 

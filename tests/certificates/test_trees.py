@@ -265,6 +265,8 @@ def test_a_booster_and_its_file_get_the_certificate_of_their_estimator(steadfit,
     assert repr(certify(model, shuffled, y, radius)) == repr(expected)
     if name.endswith("txt"):
         assert repr(certify(model.booster_, X, y, radius)) == repr(expected)
+        with pytest.raises(InputError, match="knows its classes as 0 to 1"):
+            certify(model.booster_, X, np.where(y, "bad", "good"), radius)
     else:  # this Booster predicts with all its trees
         booster = model.get_booster()
         attacked = xgb.DMatrix(attack(booster, X, y, radius), enable_categorical=True)

@@ -9,14 +9,15 @@ import numpy as np
 from steadfit import _progress
 from steadfit._certify.adversary import Adversary
 from steadfit._certify.groups import inward
+from steadfit._data.inputs import CELLS_AT_ONCE, chunks
 from steadfit._kernels.tree_search import highest
 from steadfit._rows.threads import map_in_threads
+from steadfit._terms.base import columns_of
 from steadfit._terms.trees import Trees
 from steadfit._types import EPS, Floats, Integers, Matrix
 
 BUDGET = 20_000_000  # steps for one row and direction: some hundredths of a second
 ROWS_AT_ONCE = 32  # for one thread
-MOST_AT_ONCE = 4096  # rows
 MOST_REMEMBERED = 2**23  # cells
 
 
@@ -67,7 +68,8 @@ class TreeAdversary(Adversary):
         return self.rise(cells)[:, None] * losses / np.where(totals, totals, 1)
 
     def worst_cells(self, cells: Matrix) -> tuple[Floats, Floats]:
-        return self.trees.own(cells)[:, self.places], self._attacked(cells)[:, self.places]
+        new = [self._attacked(cells[rows])[:, self.places] for rows in chunks(*cells.shape)]
+        return columns_of(cells, self.places), np.concatenate(new)
 
     def withstood(self, cells: Matrix, rows: Integers, margin: Floats, rise: Floats) -> Floats:
         """Only whether a row withstands the threat itself: each other multiple needs a search."""
@@ -80,7 +82,7 @@ class TreeAdversary(Adversary):
         """
         bound, best, start = 0.0, 0, 0
         while start < cells.shape[0]:
-            stop = start + min(4 * start + 4, MOST_AT_ONCE)
+            stop = start + min(4 * start + 4, CELLS_AT_ONCE // cells.shape[1] + 1)
             found = self._search(self._widest(cells[start:stop], 1.0), floor)
             if found.gain.max() > floor:
                 floor, best = float(found.gain.max()), start + int(found.gain.argmax())
@@ -88,7 +90,8 @@ class TreeAdversary(Adversary):
         return bound, floor, best
 
     def _rise(self, cells: Matrix, multiple: Floats | float) -> Floats:
-        return self._search(self._widest(cells, multiple)).bound
+        sets = (self._widest(cells[rows], multiple) for rows in chunks(*cells.shape))
+        return np.concatenate([self._search(each).bound for each in sets])
 
     def _widest(self, cells: Matrix, multiple: Floats | float) -> Any:
         own = self.trees.own(cells)

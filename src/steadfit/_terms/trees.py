@@ -1,6 +1,6 @@
 """The term of a sum of decision trees, which may read any of the inputs together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, Self
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 import numpy as np
 
 from steadfit._data.columns import Column
+from steadfit._data.inputs import chunks
 from steadfit._terms.base import Effect, Term
 from steadfit._types import Floats, Integers, Matrix
 from steadfit.exceptions import InputError
@@ -51,29 +52,6 @@ class Trees(Term):
     tables: Any
     divisor: float = 1.0  # of a forest's sum; dividing last keeps a tied vote tied
 
-    @classmethod
-    def of_grids(cls, bins: Sequence[Bins], grids: Iterable[tuple[Sequence[int], Floats]]) -> Self:
-        """A tree for each grid: some places, and an array of their states × the scores."""
-        nodes: list[list[int]] = []
-        values: list[Floats] = []
-
-        def grow(places: Sequence[int], part: Floats, first: Integers) -> int:
-            node, axis = len(nodes), int(np.argmax(part.shape[:-1]))
-            corner = part.reshape(-1, part.shape[-1])[0]
-            nodes.append([-1] * 6)
-            values.append(corner * (is_leaf := (part == corner).all()))
-            if not is_leaf:
-                half = part.shape[axis] // 2
-                low, high = np.split(part, [half], axis)
-                later = first + half * (np.arange(len(first)) == axis)
-                children = grow(places, low, first), grow(places, high, later)
-                nodes[node] = [places[axis], later[axis] - 1, -1, 1, *children]
-            return node
-
-        roots = [grow(places, grid, np.zeros(len(places), np.int64)) for places, grid in grids]
-        arrays = Nodes(*np.transpose(nodes)), np.array(roots), np.zeros(0, np.int8)
-        return cls(np.arange(len(bins)), np.transpose(values), bins, *arrays)
-
     @cached_property
     def starts(self) -> Integers:
         """The kernels number the states through all inputs. This has each one's first."""
@@ -108,6 +86,10 @@ class Trees(Term):
             for values, sizes in zip(np.ascontiguousarray(self.weights), self.sizes, strict=True)
         ]
         return np.column_stack(sums) / self.divisor
+
+    def score(self, cells: Matrix) -> Floats:
+        parts = chunks(*cells.shape)  # a sparse table is made dense
+        return np.concatenate([self.value(self.own(cells[rows])) for rows in parts])
 
     def magnitude(self, cells: Matrix) -> Floats:
         return self.sizes.sum(axis=1)

@@ -31,7 +31,8 @@ def family_of(head: Any) -> str | None:
     """The kind of trees that a predictor is, if any."""
     library, name = library_of(head), type(head).__name__
     if library != "sklearn":
-        return library if library in BOOSTERS else None
+        predicts = name == "Booster" or hasattr(head, "fit")
+        return library if library in BOOSTERS and predicts else None
     kind = name.removesuffix("Regressor").removesuffix("Classifier")
     return kind if kind in (*FORESTS, "GradientBoosting", "HistGradientBoosting") else None
 

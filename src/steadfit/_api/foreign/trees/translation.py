@@ -20,9 +20,10 @@ from steadfit._api.foreign.trees.original import TreeOriginal
 from steadfit._data.columns import Column, Number, Text, Unused
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame
+from steadfit._data.target import Target
 from steadfit._losses import Loss, class_loss
 from steadfit._model.model import Model
-from steadfit._model.task import Amounts, Classes, Task, task_of
+from steadfit._model.task import Amounts, Classes, Task, TwoClasses, task_of
 from steadfit._names import lacking, locate
 from steadfit._terms import Lines
 from steadfit._terms.trees import Bins, Nodes, Trees
@@ -65,6 +66,23 @@ class States(NamedTuple):
     tests: Integers  # those that it decides
     cut: Integers | None  # for each of them, if its lower bins go left
     sides: Mask  # for each, the side of every state; given a `cut`, of the empty cell alone
+
+
+class Numbered(Classes):
+    """A `Booster` knows its classes by their positions alone."""
+
+    def read(self, target: Target, loss: Loss) -> Floats:
+        y = super().read(target, loss)
+        if np.isnan(y).all() and not target.missing().all():
+            raise InputError(
+                f"The booster knows its classes as 0 to {len(self.labels) - 1}, and the target has "
+                "none of those. Code the target as it was in the fit."
+            )
+        return y
+
+
+class TwoNumbered(Numbered, TwoClasses):
+    pass
 
 
 def as_trees(original: TreeOriginal, row: Frame | Matrix) -> tuple[Model, list[Factor]]:
@@ -118,6 +136,8 @@ def _meaning(original: TreeOriginal) -> tuple[Loss, Task]:
         raise refusal(head, f"it makes a prediction of its sum in a way of its own ({output})")
     if output == "votes":
         return class_loss(len(labels)), (Votes if n_scores == 1 else Classes)(labels, False)
+    if original.is_native:
+        return class_loss(len(labels)), (TwoNumbered if n_scores == 1 else Numbered)(labels)
     return class_loss(len(labels)), task_of(labels)
 
 
