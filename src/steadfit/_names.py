@@ -38,7 +38,8 @@ def spread(values: Mapping[str, Value], present: Sequence[str]) -> dict[str, Val
     """
     if not any("*" in name for name in values):
         return dict(values)
-    found, result = locate(values, present), {}
+    found = locate(values, present)
+    result: dict[str, Value] = {}
     taken = {present[at] for at in found if at is not None}
     for (name, value), at in zip(values.items(), found, strict=True):
         covered = []

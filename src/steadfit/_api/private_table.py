@@ -53,7 +53,7 @@ def opened(
     listed = dict(zip(options.drop, locate(options.drop, list(schema.columns)), strict=True))
     schema = _without(schema, options.drop)
     columns = [*needed, *(facts.column(name) for name, facts in schema.columns.items())]
-    kinds = kinds_of(columns) | ({schema.unit: "text"} if schema.unit else {})
+    kinds: dict[str, Any] = kinds_of(columns) | ({schema.unit: "text"} if schema.unit else {})
     kept = by_name(dict.fromkeys([*where, schema.unit or ""]), options.drop)
     request = Request(
         options.reading,

@@ -21,6 +21,7 @@ class Series(NamedTuple):
     x: Floats
     y: Floats
     name: str = ""
+    tone: int = 0  # tells the groups of one chart apart, by colour and by dashes
 
 
 class Axis(NamedTuple):

@@ -21,6 +21,8 @@ STYLES: dict[str, dict[str, Any]] = {
     "band": {"color": OURS, "linewidth": 0, "alpha": 0.2},
     "rows": {"color": GREY, "linewidth": 0, "alpha": 0.3},
 }
+TONES = [OURS, OTHER, "#17703a", "#8a3fb0", "#a51d24", "#596574"]
+DASHES = ["-", "--", ":", "-."]
 MOST_ACROSS = 3
 
 
@@ -40,12 +42,15 @@ def draw(panels: Sequence[Chart | Bars]) -> Figure:
 
 
 def _chart(axes: Axes, chart: Chart) -> None:
-    for style, x, y, name in chart.series:
+    for style, x, y, name, tone in chart.series:
+        look = dict(STYLES[style])
+        if tone:
+            look.update(color=TONES[tone % 6], linestyle=DASHES[tone % 4])
         if style in ("band", "rows"):
             frame = axes.get_xaxis_transform() if style == "rows" else axes.transData
-            axes.fill(x, y, transform=frame, **STYLES[style])
+            axes.fill(x, y, transform=frame, **look)
         else:
-            axes.plot(x, y, label=name, **STYLES[style])
+            axes.plot(x, y, label=_literal(name, 48), **look)
     if any(series.name for series in chart.series):
         axes.legend(frameon=False)
     _scale(axes, "y", chart.y)

@@ -183,7 +183,7 @@ def _stated_ranges(model: Model) -> list[str]:
     if not encoding.columns and not np.ptp(limits, axis=1).any():
         return [f"Each of {encoding.width:,} columns: from {limits[0, 0]:g} to {limits[1, 0]:g}."]
     shown = zip(model.inputs[:MOST_COLUMNS], limits.T, strict=False)
-    points = [f"{column.name!r}: {_range(column, *ends)}." for column, ends in shown]
+    points = [f"{column.name!r}: {stated_range(column, *ends)}." for column, ends in shown]
     if more := encoding.n_inputs - len(points):
         points.append(
             f"The bounds or categories of {more:,} more columns, listed in the model file."
@@ -191,7 +191,7 @@ def _stated_ranges(model: Model) -> list[str]:
     return points
 
 
-def _range(column: Column, low: float, high: float) -> str:
+def stated_range(column: Column, low: float, high: float) -> str:
     if isinstance(column, Text):
         return f"one of {listed(column.categories)}"
     if isinstance(column, Date):

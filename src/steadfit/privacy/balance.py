@@ -181,7 +181,11 @@ class Balance(NamedTuple):
             ("Taken as public", public),
             ("Not covered", uncovered),
         ]
-        costs += [*self.reasons(), "A release's own statement gives each mechanism's share of it."]
+        costs += [
+            "Costs add up as rho, in zero-concentrated differential privacy. So the total epsilon "
+            "is usually less than the sum of the releases' epsilons.",
+            "The appendix of a release's own statement gives each mechanism's share of it.",
+        ]
         signature = "  ".join(f"{field}: {'_' * 18}" for field in ("Name", "Date", "Signature"))
         appendix = text_sections(signature, [("Appendix: how the costs add up", costs)], WIDTH)
         return "\n".join([*text_sections(title, parts, WIDTH), "", *appendix])

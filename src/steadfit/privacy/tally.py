@@ -31,7 +31,7 @@ class Tally:
 
     def __init__(self, mechanisms: Mechanisms, n_units: int, *, persons: bool) -> None:
         self.mechanisms, self.n_units, self.divisor = mechanisms, n_units, float(n_units)
-        self._persons = persons
+        self.persons = persons
         # Short multipliers are faster, but would leave a person's many rows with too little.
         self.allowance = self.allowance_for(2**15, most=2**24 if persons else 2**21 - 1)
         self.short_allowance = self.allowance if persons else min(self.allowance, 2**11 - 1)
@@ -78,7 +78,7 @@ class Tally:
         Replacing a row moves all the totals one way, by half its allowance but for a common shift.
         A person's rows may move them both ways, by the whole allowance.
         """
-        sensitivity = self.allowance / (1 if self._persons else 2)
+        sensitivity = self.allowance / (1 if self.persons else 2)
         noise = sensitivity / math.sqrt(2 * self.mechanisms.budget.rho * share)
         # With hardly any noise, one unit is enough, and the rewards must survive their rounding.
         noise = min(max(noise, self.allowance / 2**10), 2.0**50)
