@@ -167,7 +167,7 @@ def twice():
     ("model", "y", "cause"),
     [
         (make_pipeline(twice(), lm.Ridge()), COST, "twice"),
-        (coded(lm.Ridge(), scaler=SimpleImputer(add_indicator=True)), COST, "more than fill"),
+        (coded(lm.Ridge(), scaler=SimpleImputer(missing_values=0)), COST, "more than fill"),
         (
             coded(TransformedTargetRegressor(lm.Ridge(), func=np.sqrt, inverse_func=np.square)),
             COST,

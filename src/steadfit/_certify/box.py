@@ -13,6 +13,7 @@ from steadfit._certify.straight import Straight
 from steadfit._data.inputs import CACHED
 from steadfit._terms import Pair, Term
 from steadfit._terms.base import columns_of
+from steadfit._terms.traced import any_traced
 from steadfit._types import EPS, Floats, Integers, Mask, Matrix
 
 
@@ -80,6 +81,11 @@ class BoxAdversary(Adversary):
     @cached_property
     def is_uniform(self) -> bool:
         return self.is_linear and not self._straight.threat.share.any()
+
+    @property
+    def is_exact(self) -> bool:
+        """A step may lie within the rounding of a set's end."""
+        return not any_traced(self.model.terms)
 
     @property
     def is_straight(self) -> bool:

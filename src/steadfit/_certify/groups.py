@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from steadfit._terms.traced import any_traced
 from steadfit._threat import Threat
 from steadfit._types import EPS, Floats, Integers, Mask
 
@@ -163,6 +164,8 @@ class Quantity(OneInput):
 
     def largest_gains(self) -> Floats:
         """The gain is convex between the cells at which the cell or an end of its set is a kink."""
+        if any_traced(self.terms):  # whose pieces are not straight
+            return np.full(1, np.inf)
         kinks = np.concatenate([self.turns, self.threat.limits[:, 0], [0.0, -FAR, FAR]])
         (share_down, share_up), (down, up) = self.threat.share[:, 0], self.threat.floor[:, 0]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -200,12 +203,13 @@ class Quantity(OneInput):
         """The ends of each cell's set: rounded outward for a bound, and inward for an attack."""
         lows, highs = [], []
         for start in starts:
-            low, high = self.threat.ends(
-                start, 1.0 if multiple is None else multiple * (1 + 4 * EPS)
-            )
             if multiple is None:
-                down, up = self.threat.steps(start)
-                low, high = inward(start, low, down), inward(start, high, up)
+                ends = zip(self.threat.ends(start), self.threat.steps(start), strict=True)
+                low, high = (inward(start, end, step) for end, step in ends)
+            elif any_traced(self.terms):
+                low, high = self.threat.outer_ends(start, multiple)
+            else:
+                low, high = self.threat.ends(start, multiple * (1 + 4 * EPS))
             lows.append(low)
             highs.append(high)
         return np.minimum.reduce(lows), np.maximum.reduce(highs)

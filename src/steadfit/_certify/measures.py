@@ -141,7 +141,8 @@ def _verdicts(task: Classes, case: WorstCase, y: Floats, weight: Floats) -> dict
         least[rows], still[rows] = lead - fall, fall == 0
     found = {"y": y, "weight": weight, "correct": case.predictions == y, "radius": radius}
     worst = np.where(y == 1, least, -least)
-    return found | {"score": case.scores[:, 0], "worst": worst, "still": still}
+    score, worst = task.ranked(case.scores[:, 0]), task.ranked(worst)
+    return found | {"score": score, "worst": worst, "still": still}
 
 
 @_pool.register

@@ -9,6 +9,7 @@ import numpy as np
 from steadfit._certify.adversary import Adversary
 from steadfit._certify.worst_case import WorstCase, adversary
 from steadfit._model.model import Model, per_class
+from steadfit._terms.traced import any_traced
 from steadfit._terms.trees import trees_among
 from steadfit._threat import Threat
 from steadfit._types import Floats
@@ -34,7 +35,7 @@ def shift_on_rows(case: WorstCase) -> Shift:
     if trees_among(case.model.terms):
         return _searched(case)
     interacting = any(len(term.inputs) > 1 for term in case.model.terms[1:])
-    if not (case.grows_with_cells or interacting):
+    if not (case.grows_with_cells or interacting or any_traced(case.model.terms)):
         return largest_shift(case.model, case.threat)
     direction = max(_directions(case.model), key=lambda direction: case.rise(direction).max())
     strongest, row = case.adversary(direction), case.rise(direction).argmax()

@@ -190,6 +190,10 @@ class Classes(Task):
     def score(self, y: Floats, predictions: Any, weight: Floats) -> float:
         return float(np.average(y == predictions, weights=weight))
 
+    def ranked(self, scores: Floats) -> Floats:
+        """What the AUC compares. Another library may tie scores that differ."""
+        return scores
+
     def meaning(self, link: Link) -> str:
         return "each class's score"
 

@@ -11,7 +11,7 @@ import numpy as np
 from steadfit._threat.ball import Ball
 from steadfit._threat.norms import LinfNorm, Norm
 from steadfit._threat.tolerance import Tolerance
-from steadfit._types import Floats, Integers, Mask
+from steadfit._types import EPS, Floats, Integers, Mask
 
 
 def no_limits(n_columns: int) -> Floats:
@@ -152,6 +152,18 @@ class Threat:
             freed = np.isnan(cells) & self.is_any
             return np.where(freed, self.limits[0], low), np.where(freed, self.limits[1], high)
         return low, high
+
+    def outer_ends(self, cells: Floats, multiple: Floats | float) -> tuple[Floats, Floats]:
+        """Rounded outward only where that is needed, so as not to pass a step for nothing.
+
+        The error in a share of a cell is lost in the end's own rounding if the share is small, and
+        there is none if both have few digits.
+        """
+        share, floor = self.share.max(axis=0), self.floor.max(axis=0)
+        with np.errstate(over="ignore"):
+            is_short = (share * 256 % 1 == 0) & (cells == cells.astype(np.float32))
+        rounded = (share > 0) & ((floor > 0) | ((share > 1 / 8) & ~is_short))
+        return self.ends(cells, multiple * np.where(rounded, 1 + 4 * EPS, 1))
 
     def kept_within(self, old: Floats, new: Floats) -> Floats:
         """A cell that was recorded beyond a limit may stay there, but go no further."""

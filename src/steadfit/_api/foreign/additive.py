@@ -1,20 +1,23 @@
 """The `Model` that is the same function of the same inputs as a scikit-learn pipeline."""
 
+from dataclasses import replace
+
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from steadfit._api.foreign import predictor
 from steadfit._api.foreign.factors import Factor, read_factor, with_columns
 from steadfit._api.foreign.original import Original
-from steadfit._api.foreign.preprocessing import CODED, Labels, Transformed, transformed
+from steadfit._api.foreign.preprocessing import CODED, Labels, Transformed
 from steadfit._api.foreign.steps import refusal
+from steadfit._api.foreign.tracing import traced
 from steadfit._data.columns import Boolean, Column, Number, Text, Unused
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame, is_narrow
 from steadfit._model.model import Model
 from steadfit._names import locate
 from steadfit._terms import Curve, Term, terms_of
+from steadfit._terms.traced import Traced
 from steadfit._threat import Threat
 from steadfit._types import Floats, Integers, Mask, Matrix
 from steadfit.exceptions import InputError
@@ -22,24 +25,29 @@ from steadfit.exceptions import InputError
 
 def additive(original: Original, row: Frame | Matrix) -> tuple[Model, list[Factor]]:
     """Refuses a model that is not a sum of one part for each column."""
-    head, own, labels = original.head, original.own, Labels()
-    coef, intercept = predictor.weights_of(head)
-    made = _features(original, labels)
-    coded = made.source == CODED
+    labels, (coef, intercept) = Labels(breaks={}), original.weights()
+    made, breaks = _features(original, labels), labels.breaks or {}
+    numbers, uses = np.unique(made.source[made.source != CODED], return_counts=True)
+    if any(source in numbers or breaks.get(source) for source in labels.known):
+        raise refusal(original.model, "it uses an input column twice, as a number and a category")
+    bent = sorted({*breaks, *numbers[uses > 1].tolist()} - {*labels.known})
+    coded = np.isin(made.source, [CODED, *bent])
     lines, slopes, codes = made.take(~coded), coef[:, ~coded], coef[:, coded]
-    if len({*lines.source.tolist(), *labels.known}) < len(lines.source) + len(labels.known):
-        raise refusal(original.model, "it uses an input column twice")
-    intercept, bulk = intercept + slopes @ lines.offset, np.abs(slopes) @ lines.bulk
-    bulk += np.abs(head.intercept_)
-    columns, factors = _columns(original, row, lines.source, labels), []
+    bulk = np.abs(slopes) @ lines.bulk + np.abs(intercept)
+    intercept = intercept + slopes @ lines.offset
+    columns, factors = _columns(original, row, np.r_[lines.source, bent], labels), []
     base = original.features(row)[0, coded]
     if not np.isfinite(base).all():
-        raise ValueError("its encoder gives NaN for a cell of the first row.")
+        raise ValueError("a step gives NaN for a cell of the first row.")
     intercept, bulk = intercept + codes @ base, bulk + np.abs(codes) @ np.abs(base)
     # Per encoded column: its input, its weights, and then its low, high and fill.
     sources, weights = [lines.source], [slopes * lines.slope]
     blank = _takes_blanks(original, row, lines.source, ~np.isnan(lines.fill))
     ranges = [np.array([lines.low, lines.high, np.where(blank, lines.fill, np.nan)])]
+    curves = [traced(original, row, at, breaks.get(at, []), coded, codes) for at in bent]
+    sources.append(np.array(bent, np.int64))  # lines that hold the curves' places
+    weights.append(np.zeros((len(coef), len(bent))))
+    ranges.append(np.outer([-np.inf, np.inf, 0], np.ones(len(bent))))
     for source, known in labels.known.items():
         assert isinstance(row, Frame)
         name, marks = original.names[source], labels.marks.get(source, [])
@@ -56,21 +64,35 @@ def additive(original: Original, row: Frame | Matrix) -> tuple[Model, list[Facto
     low, high, fill = np.hstack(ranges)[:, order]
     narrow = coef.dtype == np.float32 or is_narrow(row)
     encoding = Encoding(len(order), tuple(columns))
+    loss, task = original.meaning(coef)
     model = Model(
-        own.loss if own else predictor.loss_of(head),
+        loss,
         encoding,
         _terms(encoding, np.hstack(weights)[:, order], np.array([low, high]), fill),
         intercept,
         Threat.none(len(encoding.starts)),
-        own.task if own else predictor.task_of(head, coef),
+        task,
         precision=(2 + len(original.transformers)) * float(np.finfo("f4" if narrow else "f8").eps),
         cancelled=float(bulk.max()),
+        has_exposure=original.has_exposure,
     )
-    return model, factors
+    return _with_curves(model, curves), factors
+
+
+def _with_curves(model: Model, curves: list[Traced]) -> Model:
+    """A column's limits are where the model stops taking it, as a logarithm does at 0."""
+    curves = [replace(c, inputs=model.encoding.used.searchsorted(c.inputs)) for c in curves]
+    limits = model.threat.limits.copy()
+    for curve in curves:
+        ends = np.array([curve.low[0], curve.high[-1]])
+        limits[:, curve.inputs[0]] = np.where(np.abs(ends) < 1e15, ends, [-np.inf, np.inf])
+    lines = model.lines.only(~np.isin(model.lines.inputs, [c.inputs for c in curves]))
+    threat = replace(model.threat, limits=limits)
+    return replace(model, terms=(lines, *model.terms[1:], *curves), threat=threat)
 
 
 def _features(original: Original, labels: Labels) -> Transformed:
-    made = transformed(Transformed.of(np.arange(original.width)), original.transformers, labels)
+    made = original.made(labels)
     if not (own := original.own):
         return made
     numbers = all(isinstance(column, Number) for column in own.encoding.columns)

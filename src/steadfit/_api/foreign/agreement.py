@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from steadfit._api.foreign.original import Original
+from steadfit._api.foreign.predictor import Mapped
 from steadfit._api.foreign.steps import refusal
 from steadfit._certify.worst_case import WorstCase
 from steadfit._model.model import per_class
@@ -45,7 +46,12 @@ def _classes(case: WorstCase, theirs: dict[str, Any], error: Floats) -> dict[str
     lead = best - runner_up - SLACK * model.precision * task.steepness
     same = task.labels[case.predictions] == theirs["predictions"]
     agreed = {}
-    if "scores" in theirs:
+    if isinstance(task, Mapped):  # trees give its probabilities as their scores
+        chances = np.ravel(theirs["chances" if "chances" in theirs else "scores"])
+        low, high = (task.chance(case.scores[:, 0] + sign * worst) for sign in (-1, 1))
+        room = SLACK * model.precision
+        agreed["probabilities"] = (low - room <= chances) & (chances <= high + room)
+    elif "scores" in theirs:
         agreed["scores"] = np.abs(theirs["scores"].reshape(len(worst), -1) - case.scores) <= error
     agreed["classes"] = same | (lead <= 2 * worst)
     if task.log_odds:

@@ -44,13 +44,16 @@ class Factor:
 
     def labelled(self, frame: Frame) -> nw.Series[Any]:
         series = self.series(frame)
-        labels = [self.labels.get(_key(cell), self.other) for cell in _cells(series)]
+        get = self.labels.get  # most cells are their own key, which is slow to find out
+        labels = [get(cell) or get(_key(cell), self.other) for cell in _cells(series)]
         return nw.new_series(series.name, labels, nw.String(), backend=series.implementation)
 
     def restored(self, frame: Frame, attacked: Frame) -> nw.Series[Any]:
         """The cells of `frame`, but for those that have another label in `attacked`."""
         series, labels = self.series(frame), self.series(attacked).to_list()
-        rows = zip(_cells(series), self.labelled(frame).to_list(), labels, strict=True)
+        if labels == (before := self.labelled(frame).to_list()):
+            return series
+        rows = zip(_cells(series), before, labels, strict=True)
         return _holding(
             series, [cell if old == new else self.values[new] for cell, old, new in rows]
         )
@@ -68,6 +71,14 @@ def plain_factor(row: Frame, name: str, known: list[Any]) -> Factor:
     series = factor.series(row)
     as_nan = series.implementation.is_pandas_like() or series.dtype.is_numeric()
     factor.add(EMPTY, np.nan if as_nan else None)
+    return factor
+
+
+def open_factor(row: Frame, name: str, known: list[Any]) -> Factor:
+    """Of a model that also has a weight for an empty cell, and then one for any other value."""
+    factor = replace(plain_factor(row, name, known), other=UNSEEN)
+    factor.labels[None] = factor.labels[...] = EMPTY
+    factor.add(UNSEEN, _unseen(known))
     return factor
 
 

@@ -7,12 +7,14 @@ from warnings import catch_warnings
 
 import numpy as np
 from scipy import sparse
-from sklearn.compose import TransformedTargetRegressor
 
-from steadfit._api.foreign.steps import THRESHOLDS, steps_of
+from steadfit._api.foreign import predictor
+from steadfit._api.foreign.preprocessing import Labels, Transformed, transformed
+from steadfit._api.foreign.steps import WRAPPERS, steps_of
 from steadfit._data.inputs import Frame
 from steadfit._estimators.base import LinearEstimator
 from steadfit._estimators.internal import model_of
+from steadfit._losses import Loss
 from steadfit._model.task import Classes, Task
 from steadfit._names import lacking, locate
 from steadfit._notes import collecting
@@ -39,17 +41,31 @@ class Original:
     """A fitted model in its parts, and the names of the columns that it reads."""
 
     form = "a sum of one part for each column"
+    has_exposure = False
 
     def __init__(self, model: Any, inputs: Frame | Matrix) -> None:
         self.transformers = steps_of(model) or [model]
         self.wrappers: list[Any] = []
-        while isinstance(self.transformers[-1], (*THRESHOLDS, TransformedTargetRegressor)):
+        while isinstance(self.transformers[-1], WRAPPERS):
             self.wrappers.insert(0, self.transformers.pop())
         first, self.head, self.model = self.transformers[0], self.transformers.pop(), model
         self.own = model_of(self.head) if isinstance(self.head, LinearEstimator) else None
         self.width = first.n_features_in_ if hasattr(first, "n_features_in_") else inputs.shape[1]
         given = inputs.names if isinstance(inputs, Frame) else ()
         self.names = list(getattr(first, "feature_names_in_", given)) if given else []
+
+    def weights(self) -> tuple[Floats, Floats]:
+        """Of the features, as scores × features; and the intercepts."""
+        return predictor.weights_of(self.head)
+
+    def made(self, labels: Labels) -> Transformed:
+        """What each feature is made of."""
+        return transformed(Transformed.of(np.arange(self.width)), self.transformers, labels)
+
+    def meaning(self, coef: Floats) -> tuple[Loss, Task]:
+        if self.own:
+            return self.own.loss, self.own.task
+        return predictor.loss_of(self.head), predictor.task_of(self.head, coef)
 
     def table(self, inputs: Frame | Matrix) -> Any:
         """The inputs under the names, and in the order, that the model was fitted on."""
@@ -69,7 +85,10 @@ class Original:
         table = self.table(inputs)
         found = {"predictions": self.model.predict(table)}
         if isinstance(task, Classes):
-            found["scores"] = self.model.decision_function(table)
+            if hasattr(self.model, "decision_function"):
+                found["scores"] = self.model.decision_function(table)
+            if isinstance(task, predictor.Mapped):
+                found["chances"] = self.model.predict_proba(table)[:, 1]
             if task.log_odds:
                 found["probabilities"] = self.model.predict_proba(table)
         return found

@@ -1,13 +1,15 @@
 """A pipeline's predictor: its weights, and what becomes of its score."""
 
 import copy
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.base import is_classifier, is_regressor
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import GammaRegressor, PoissonRegressor, TweedieRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 
@@ -15,7 +17,7 @@ from steadfit._api.foreign.steps import refusal
 from steadfit._losses import Gamma, Loss, Poisson, Squared, class_loss, family_loss
 from steadfit._losses.links import Link, Log, Log1p
 from steadfit._losses.regression import SquaredAfterLog
-from steadfit._model.model import per_class
+from steadfit._model.model import Model, per_class
 from steadfit._model.task import Amounts, Classes, Share, Task, TwoClasses
 from steadfit._types import EPS, Floats
 from steadfit.exceptions import InputError
@@ -40,6 +42,57 @@ class Votes(TwoClasses):
         return replace(self, threshold=decided.threshold, positive=decided.positive)
 
 
+@dataclass(frozen=True, eq=False)
+class Mapped(TwoClasses):
+    """The second class's probability rises with the score, in some other way than the logistic."""
+
+    chance: Callable[[Floats], Floats] = expit
+
+    @classmethod
+    def of(cls, labels: Any, chance: Callable[[Floats], Floats]) -> Task:
+        return cls(labels, False, chance=chance).deciding(0.5, None, float)
+
+    def ranked(self, scores: Floats) -> Floats:
+        return self.chance(scores)
+
+    def deciding(self, threshold: Any, pos_label: Any, share: Share) -> Self:
+        decided = TwoClasses(self.labels).deciding(threshold, pos_label, share)
+        low, high = -1e9, 1e9
+        for _ in range(128):  # to the last score that says the first class; a tie is not positive
+            (chance,) = self.chance(np.array([middle := (low + high) / 2]))
+            first = (
+                chance <= decided.threshold if decided.positive else 1 - chance > decided.threshold
+            )
+            low, high = (middle, high) if first else (low, middle)
+        rule = {"threshold": decided.threshold, "positive": decided.positive}
+        return replace(self, **rule, score_cutoff=low if decided.positive else high)  # type: ignore[arg-type]
+
+
+def calibrated(model: Model, wrapper: Any) -> Model:
+    """Under a sigmoid, the log-odds are a line in the score that the classifier gave."""
+    (fit, *others), task = wrapper.calibrated_classifiers_, model.task
+    if others:
+        raise refusal(wrapper, "it averages several models; fit it with ensemble=False")
+    if not isinstance(task, TwoClasses) or wrapper.method not in ("sigmoid", "isotonic"):
+        raise refusal(wrapper, 'only "sigmoid" and "isotonic" are read, for two classes')
+    (calibrator,) = fit.calibrators
+    as_it_is = hasattr(fit.estimator, "decision_function") or isinstance(task, Votes)
+
+    def chance(scores: Floats) -> Floats:
+        scores = np.nan_to_num(scores).clip(-1e30, 1e30)
+        return calibrator.predict(scores if as_it_is else expit(scores)).astype(np.float64)
+
+    if wrapper.method == "sigmoid" and as_it_is:
+        slope, at_0 = -float(calibrator.a_), -float(calibrator.b_)
+        terms = tuple(replace(term, weights=slope * term.weights) for term in model.terms)
+        sums = {"intercept": slope * model.intercept + at_0, "terms": terms}
+        cancelled = abs(slope) * (model.cancelled + abs(model.intercept[0])) + abs(at_0) + 1
+        return replace(model, **sums, cancelled=cancelled, task=TwoClasses(task.labels))
+    if np.diff(chance(np.array([-1e9, 1e9]))) < 0:
+        raise refusal(wrapper, "its probability falls as the score rises")
+    return replace(model, task=Mapped.of(task.labels, chance))
+
+
 def weights_of(head: Any) -> tuple[Floats, Floats]:
     linear = hasattr(head, "coef_") and hasattr(head, "intercept_")
     if not linear or not (is_classifier(head) or is_regressor(head)):
@@ -49,6 +102,8 @@ def weights_of(head: Any) -> tuple[Floats, Floats]:
     by_pairs = n_classes > 2 and hasattr(head, "decision_function_shape")
     if by_pairs or len(coef) != (n_classes if n_classes > 2 else 1):
         raise refusal(head, "it has several targets, or a score for each pair of classes")
+    if isinstance(head, PLSRegression):  # its intercept_ is for centred features
+        return coef, np.ravel(head.predict(np.zeros_like(coef)))
     return coef, np.broadcast_to(head.intercept_, len(coef)).astype(np.float64)
 
 

@@ -10,11 +10,12 @@ from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 
-from steadfit._api.foreign.steps import refusal, steps_of
+from steadfit._api.foreign.steps import library_of, refusal, steps_of
 from steadfit._types import Floats, Integers, Mask
 
 ENCODERS = preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder
-CODED = -1  # the source of a feature that an encoder made
+CODED = -1  # the source of a feature that the model is asked for, since it is not a line
+MAPS = np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.exp, np.arcsinh, np.tanh
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,14 @@ class Labels:
 
     known: dict[int, list[Any]] = field(default_factory=dict)
     marks: dict[int, list[str]] = field(default_factory=dict)
+    # Of the numbers that are bent, the cells where that is known to happen. Trees take none.
+    breaks: dict[int, list[float]] | None = None
+
+    def trace(self, step: Any, source: int, cells: Any) -> None:
+        if self.breaks is None:
+            raise refusal(step, "before trees, a step may only rescale, fill or code each column")
+        if source != CODED:
+            self.breaks.setdefault(source, []).extend(cells)
 
 
 @dataclass(frozen=True)
@@ -36,11 +45,16 @@ class Transformed:
     low: Floats
     high: Floats
     fill: Floats
+    bent: Floats  # 1 if a step has bent it, and so those fields do not hold
 
     @classmethod
     def of(cls, source: Integers) -> "Transformed":
-        start = 1.0, 0.0, 0.0, -np.inf, np.inf, np.nan
+        start = 1.0, 0.0, 0.0, -np.inf, np.inf, np.nan, 0.0
         return cls(source, *np.outer(start, np.ones(len(source))))
+
+    @classmethod
+    def joined(cls, parts: list["Transformed"]) -> "Transformed":
+        return cls(*(np.hstack([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     def take(self, kept: Integers | Mask) -> "Transformed":
         return Transformed(*(part[kept] for part in vars(self).values()))
@@ -69,7 +83,12 @@ def transformed(features: Transformed, steps: list[Any], labels: Labels) -> Tran
         if isinstance(step, ColumnTransformer):
             features = _by_column(features, step, labels)
         elif isinstance(step, ENCODERS):
-            features = _coded(features, step, labels)
+            _code(features, step, step.categories_, labels)
+            features = Transformed.of(np.full(len(step.get_feature_names_out()), CODED))
+        elif library_of(step) == "category_encoders":
+            features = _scored(features, step, labels)
+        elif (breaks := _breaks(step, len(features.source))) is not None:
+            features = _bent(features, step, breaks, labels)
         elif isinstance(step, SimpleImputer):
             features = _imputed(features, step, labels)
         elif isinstance(step, SelectorMixin):
@@ -88,9 +107,7 @@ def _by_column(features: Transformed, step: Any, labels: Labels) -> Transformed:
             if not (weight := (step.transformer_weights or {}).get(name, 1.0)) > 0:
                 raise refusal(step, "one of its weights is not positive")
             parts.append(part.scaled(weight, 0.0))
-    return Transformed(
-        *(np.hstack([getattr(p, f.name) for p in parts]) for f in fields(Transformed))
-    )
+    return Transformed.joined(parts)
 
 
 def _positions(key: Any, names: list[str]) -> Any:
@@ -102,26 +119,79 @@ def _positions(key: Any, names: list[str]) -> Any:
     return slice(start, stop, key.step)
 
 
-def _coded(features: Transformed, encoder: Any, labels: Labels) -> Transformed:
+def _code(features: Transformed, encoder: Any, levels: list[Any], labels: Labels) -> None:
+    """Codes, such as those of bins, may be coded again."""
     sources = features.source.tolist()
-    if CODED in sources or features.offset.any() or (features.slope != 1).any():
+    if features.bent.any() or features.offset.any() or (features.slope != 1).any():
         raise refusal(encoder, "it codes columns that an earlier step has changed")
-    for source, categories in zip(sources, encoder.categories_, strict=True):
+    for source, categories in zip(sources, levels, strict=True):
         if source in labels.known:
             raise refusal(encoder, "it codes a column that another step codes too")
-        labels.known[source] = categories.tolist()
-    return Transformed.of(np.full(len(encoder.get_feature_names_out()), CODED))
+        if source != CODED:
+            labels.known[source] = categories.tolist()
+
+
+def _scored(features: Transformed, encoder: Any, labels: Labels) -> Transformed:
+    """category_encoders puts a number, such as its weight of evidence, in a category's place."""
+    if type(encoder).__name__ not in ("WOEEncoder", "TargetEncoder") or encoder.drop_invariant:
+        raise refusal(encoder, "of its library, WOEEncoder and TargetEncoder are read")
+    mappings = encoder.ordinal_encoder.mapping
+    at = np.array([list(encoder.feature_names_in_).index(each["col"]) for each in mappings], int)
+    _code(features.take(at), encoder, [each["mapping"].index.dropna() for each in mappings], labels)
+    source = features.source.copy()
+    source[at] = CODED
+    return replace(features, source=source)
+
+
+def _breaks(step: Any, width: int) -> Any:
+    """If a step bends each of its columns by itself, then for each, where it is not smooth."""
+    if isinstance(step, preprocessing.KBinsDiscretizer):
+        return step.bin_edges_
+    if isinstance(step, preprocessing.SplineTransformer) and step.extrapolation != "periodic":
+        return [spline.t for spline in step.bsplines_]
+    if isinstance(step, preprocessing.QuantileTransformer):
+        return step.quantiles_.T
+    if isinstance(step, preprocessing.Binarizer):
+        return np.full((width, 1), step.threshold)
+    smooth = isinstance(step, preprocessing.PowerTransformer)
+    if isinstance(step, preprocessing.PolynomialFeatures):
+        smooth = np.count_nonzero(step.powers_, axis=1).max() <= 1
+    if isinstance(step, preprocessing.FunctionTransformer):
+        smooth = step.func in MAPS
+        if step.func and not smooth:
+            names = ", ".join(each.__name__ for each in MAPS)
+            raise refusal(step, f"its func is none of NumPy's {names}")
+    return np.zeros((width, 1)) if smooth else None
+
+
+def _bent(features: Transformed, step: Any, breaks: Any, labels: Labels) -> Transformed:
+    if features.bent[features.source == CODED].any():
+        raise refusal(step, "it follows a spline or a polynomial")
+    for at, cells in enumerate(breaks):
+        own = features.take(np.array([at]))
+        cells = [0] if own.bent[0] else own.raw(np.unique(cells)).tolist()
+        labels.trace(step, int(own.source[0]), cells)
+    is_binned = isinstance(step, preprocessing.KBinsDiscretizer | preprocessing.Binarizer)
+    if is_binned or isinstance(
+        step, preprocessing.SplineTransformer | preprocessing.PolynomialFeatures
+    ):
+        features = Transformed.of(np.full(len(step.get_feature_names_out()), CODED))
+    return replace(features, bent=np.full(len(features.source), float(not is_binned)))
 
 
 def _imputed(features: Transformed, imputer: Any, labels: Labels) -> Transformed:
     marks, values = imputer.missing_values, imputer.statistics_.tolist()
-    if imputer.add_indicator or (isinstance(marks, Real) and marks == marks):
+    if isinstance(marks, Real) and marks == marks:
         raise refusal(imputer, "it does more than fill empty cells")
     for source in features.source.tolist() if isinstance(marks, str) else ():
         labels.marks.setdefault(source, []).append(marks)
     kept = np.array([value == value for value in values])  # it drops a column with no value
     numbers = [each if isinstance(each, Real) else np.nan for each in values]
-    return features.filled(np.array(numbers, np.float64)).take(kept)
+    flagged = features.source[imputer.indicator_.features_ if imputer.add_indicator else []]
+    for source in flagged.tolist():
+        labels.trace(imputer, source, [])
+    filled = features.filled(np.array(numbers, np.float64)).take(kept)
+    return Transformed.joined([filled, Transformed.of(np.full(len(flagged), CODED))])
 
 
 def _affine_form(scaler: Any) -> tuple[Any, Any, tuple[float, float]]:
@@ -136,6 +206,6 @@ def _affine_form(scaler: Any) -> tuple[Any, Any, tuple[float, float]]:
     elif isinstance(scaler, preprocessing.RobustScaler):
         centre = scaler.center_ if scaler.with_centering else 0.0
     else:
-        raise refusal(scaler, "it does more than rescale, fill or code each column")
+        raise refusal(scaler, "it mixes columns, or acts on them in a way that is not read")
     slope = 1.0 if scaler.scale_ is None else 1 / scaler.scale_.astype(np.float64)
     return slope, -centre * slope, limits

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.utils.validation import check_is_fitted
@@ -11,9 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from steadfit._api.foreign import predictor
 from steadfit._api.foreign.additive import additive
 from steadfit._api.foreign.agreement import check_agreement
+from steadfit._api.foreign.ebm import as_boxes
 from steadfit._api.foreign.factors import Factor, with_columns
+from steadfit._api.foreign.glms import Glum, Statsmodels
 from steadfit._api.foreign.original import Original, asking
-from steadfit._api.foreign.steps import steps_of
+from steadfit._api.foreign.steps import THRESHOLDS, library_of, steps_of
 from steadfit._api.foreign.trees.libraries import family_of
 from steadfit._api.foreign.trees.original import TreeOriginal
 from steadfit._api.foreign.trees.translation import as_trees
@@ -124,7 +127,7 @@ class _Relabelled(Pieces):
 
 
 def read_any(model: Any, X: Any, y: Any, **parts: Any) -> tuple[Reading, Pieces]:
-    if hasattr(model, "fit"):
+    if hasattr(model, "fit") and library_of(model) != "statsmodels":
         prefit = isinstance(model, FixedThresholdClassifier) and not hasattr(model, "estimator_")
         check_is_fitted(model.estimator if prefit else model)
     first, *rest = steps_of(model) or [model]
@@ -145,6 +148,11 @@ def _read(model: Any, row: Frame | Matrix) -> Reading:
     if family_of(original.head):
         original = TreeOriginal(model, row)
         found, factors = as_trees(original, row)
+    elif (library := library_of(original.head)) == "interpret":
+        found, factors = as_boxes(original, row)
+    elif library in ("statsmodels", "glum"):
+        original = (Glum if library == "glum" else Statsmodels)(model, row)
+        found, factors = additive(original, row)
     elif original.own and not original.transformers:
         found, factors = original.own, []
     else:
@@ -152,8 +160,11 @@ def _read(model: Any, row: Frame | Matrix) -> Reading:
     for wrapper in original.wrappers:
         if isinstance(wrapper, TransformedTargetRegressor):
             found = replace(found, loss=predictor.loss_after(found.loss, wrapper), calibration=None)
-    if original.wrappers and isinstance(found.task, TwoClasses):
-        chooser, table = original.wrappers[-1], original.table(row)  # the outermost one decides
+        elif isinstance(wrapper, CalibratedClassifierCV):
+            found = predictor.calibrated(found, wrapper)
+    chooser = original.wrappers[-1] if original.wrappers else None  # the outermost one decides
+    if isinstance(chooser, THRESHOLDS) and isinstance(found.task, TwoClasses):
+        table = original.table(row)
         # What comes before it in a pipeline is not inside it.
         for step in steps_of(model)[: -len(steps_of(chooser))]:
             table = step.transform(table)
