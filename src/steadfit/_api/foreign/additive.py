@@ -97,7 +97,7 @@ def _features(original: Original, labels: Labels) -> Transformed:
         return made
     numbers = all(isinstance(column, Number) for column in own.encoding.columns)
     coded = any(own.encoding.missing_codes.values())
-    if own.input_range is not None or own.curves or coded or not numbers:
+    if own.input_range is not None or own.curves or own.pairs or coded or not numbers:
         raise InputError(
             "After a transformer, a steadfit model cannot be certified if it clips, bends, encodes "
             "or leaves out columns. Fit it on the raw columns: it needs no preprocessing."
