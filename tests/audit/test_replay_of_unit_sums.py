@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steadfit import PrivateGLM
+from steadfit import PrivateClassifier, PrivateGLM
 from steadfit._rows import memory
 from steadfit.privacy import holdout, unit_sums
 from tests.audit.harness.neighbours import (
@@ -42,7 +42,7 @@ def persons_straddle_blocks():
         yield
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "gamma"])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "gamma", "hazard"])
 @settings(max_examples=5)
 @given(setting=any_setting(), unit=units, other=units)
 def test_neighbours_give_a_glm_nothing_but_bounded_queries(family, setting, unit, other):
@@ -52,6 +52,9 @@ def test_neighbours_give_a_glm_nothing_but_bounded_queries(family, setting, unit
     tables = [setting.table(*unit), setting.table(*other)]
     if family == "binomial":
         tables = [(X, np.where(np.abs(y) < 4, y > 0.5, y), groups) for X, y, groups in tables]
+    if family == "hazard":
+        model.set_params(exposure_bounds=(0, HIGH))
+        tables = [(X, np.where(np.abs(y) < 4, y > 0, y), groups, y + 1) for X, y, groups in tables]
     if family in ("poisson", "gamma"):
         model.set_params(exposure_bounds=(0, HIGH))
         tables = [(X, y + 1, groups, np.where(y == 1, 5e-324, 2 - y)) for X, y, groups in tables]
@@ -83,13 +86,33 @@ def extreme_holdout():
     return replay_fits(model, (X, y.clip(-1e3, 1e3), groups), (X2, y2.clip(-1, 1), groups2))
 
 
+def extreme_hazard():
+    """One person of many rows has events at once, or else is followed to the end."""
+    rng = np.random.default_rng(0)
+    X, time = rng.uniform(-1, 1, (900, 1)), rng.exponential(size=900)
+    groups = np.arange(900).clip(max=850)
+    model = PrivateGLM("hazard", epsilon=30, bounds=(-1, 1), exposure_bounds=(0, 3))
+    odd = groups == 850
+    return replay_fits(model, *((X, time < 2, groups, np.where(odd, t, time)) for t in (0, 9)))
+
+
+def extreme_ranking():
+    """Nearly all are set aside. A person of many rows has one class, or else the other."""
+    X, groups = np.linspace(-1, 1, 400)[:, None], np.arange(400).clip(max=350)
+    model = PrivateClassifier(epsilon=30, bounds=(-1, 1), classes=[0, 1], holdout=0.99)
+    y = np.arange(400) % 2
+    return replay_fits(model, *((X, np.where(groups == 350, own, y), groups) for own in (0, 1)))
+
+
 def test_an_extreme_person_moves_the_queries_but_no_further_than_is_allowed():
     for verdict, names in (
         (
             extreme_glm(),
             ["the score", "the curvature of the likelihood", "how far each sum is capped"],
         ),
-        (extreme_holdout(), ["the held-out loss"]),
+        (extreme_holdout(), ["the held-out loss", "the loss that is saved"]),
+        (extreme_hazard(), ["events and exits over time", "the curvature of the likelihood"]),
+        (extreme_ranking(), ["the scores in each class"]),
     ):
         assert verdict.faults == []
         assert [name for name in names if verdict.movements[name] < 0.1] == []
@@ -142,6 +165,17 @@ def counted_in_each_block():
     return patch.object(unit_sums._Sorted, "__init__", unaware)
 
 
+def histogram_of_rows():
+    """A person's rows are neither averaged nor capped."""
+
+    def histogram(self, vectors, *, share, name):
+        whole = unit_sums._whole(lambda part: np.ceil(vectors(part)), unit_sums.LENGTH)
+        exact = self._total(whole, lambda sums: sums.sum(axis=0))
+        return self._tally.means(exact, 2**0.5 * unit_sums.LENGTH, unit_sums.LENGTH, share, name)
+
+    return patch.object(unit_sums.UnitSums, "histogram", histogram)
+
+
 def fitted_on_every_unit():
     return patch.object(holdout.Split, "training", lambda self: self._rows)
 
@@ -156,6 +190,10 @@ def fitted_on_every_unit():
         (uncapped_length, surveyed_glm, [f"{name!r} moves" for name in SURVEYS[2:]]),
         (whole_trace_for_each_row, extreme_glm, ["'the curvature of the likelihood' moves"]),
         (counted_in_each_block, extreme_glm, ["'how far each sum is capped' moves"]),
+        (uncapped_sum, extreme_hazard, ["'events and exits over time' moves"]),
+        (whole_trace_for_each_row, extreme_hazard, ["'the curvature of the likelihood' moves"]),
+        (uncapped_sum, extreme_holdout, ["'the loss that is saved' moves"]),
+        (histogram_of_rows, extreme_ranking, ["'the scores in each class' moves"]),
         (fitted_on_every_unit, extreme_holdout, ["two budgets"]),
     ],
 )

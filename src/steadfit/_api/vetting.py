@@ -97,7 +97,8 @@ def _survey(
         invalid = ~facts.outcomes.loss.is_valid(y) & ~piece.y.missing()
         survey.impossible[piece.y.name] = int((invalid & used).sum())
     if piece.exposure is not None:
-        invalid = piece.exposure.cells.floats() <= 0
+        times = piece.exposure.cells.floats()
+        invalid = times < 0 if getattr(facts, "hazard", False) else times <= 0
         survey.impossible[piece.exposure.name] = int((invalid & used).sum())
     return survey
 

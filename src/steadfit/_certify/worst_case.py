@@ -85,7 +85,10 @@ class WorstCase:
     def _finished(self, sums: Floats) -> Floats:
         """From the sums of the terms to the scores."""
         scores = sums.clip(*self.model.score_limits)
-        return scores if self.offset is None else scores + self.offset[:, None]
+        offset, baseline = self.offset, self.model.inference and self.model.inference.baseline
+        if offset is not None and baseline:  # a time counts for the hazard that it accumulates
+            offset = np.log(np.interp(np.exp(offset), baseline.times, baseline.cumulative) + 1e-300)
+        return scores if offset is None else scores + offset[:, None]
 
     @property
     def exposure_weight(self) -> Floats | float:

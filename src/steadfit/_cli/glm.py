@@ -31,9 +31,9 @@ SHARED = (
 @click.option("--target", required=True, metavar="COL", help="The column to explain.")
 @click.option(
     "--family",
-    type=click.Choice(["gaussian", "binomial", "poisson", "gamma"]),
+    type=click.Choice(["gaussian", "binomial", "poisson", "gamma", "hazard"]),
     default="gaussian",
-    help="For amounts (the default), yes or no, counts, or positive costs.",
+    help="For amounts (the default), yes or no, counts, positive costs, or events after a time (--exposure).",
 )
 @click.option("--epsilon", type=float, required=True, metavar="E", help="The privacy to spend.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="For tests: not for release.")
@@ -49,6 +49,7 @@ def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
     from steadfit._api.fit_glm import fit_glm_on_file
     from steadfit._api.report import write_report
     from steadfit._cli import fields, summary
+    from steadfit._report.inference import family_of, joint_tests
 
     with working("Fitting", private=True):
         estimator = fit_glm_on_file(options, partial(keep_private_model, output))
@@ -56,7 +57,9 @@ def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
         if report:
             write_report(report, model, command=command_line())
     if as_json:
-        print_json({**fields.private_fields(model), "table": fields.effect_fields(model)})
+        tests = [test._asdict() for test in joint_tests(model)]
+        own = {"family": family_of(model), "table": fields.effect_fields(model)}
+        print_json(fields.private_fields(model) | own | {"joint_tests": tests})
     else:
         for line in estimator.summary().as_text().split("\n"):
             say(line, wrap=False)

@@ -21,6 +21,7 @@ from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
 FAMILIES = {loss.name: loss for loss in (Squared(), Logistic(), Poisson(), Gamma())}
+FAMILIES["hazard"] = Poisson()
 # Each pass takes time in the square of this, and the noise on the Hessian grows with it.
 MOST_COEFFICIENTS = 500
 # Beyond this, some queries would ask for a share that is too small for the budget to count.
@@ -35,7 +36,9 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
 
     Parameters
     ----------
-    family : "gaussian", "binomial" (logit link), "poisson" or "gamma" (both with the log link).
+    family : "gaussian", "binomial" (logit link), "poisson" or "gamma" (both with the log link),
+        or "hazard": proportional hazards. Its y marks an event, as a binomial target does, and
+        its exposure is the time until that event, or until the row was censored.
     exposure_bounds : (low, high) for the exposure, unless the schema has a column of its name.
     epsilon, delta, bounds, target_bounds, schema, where, ledger, label, random_state : as in
         `PrivateRegressor`. A binomial target is 0 and 1, or the schema's two categories,
@@ -45,7 +48,8 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
     ----------
     coef_, intercept_ : in raw units. A category's reference level has no entry: it is the
         schema's first, or its `reference`.
-    std_errors_ : the intercept's first. NaN marks a coefficient that is not estimable.
+    std_errors_ : the intercept's first. NaN marks a coefficient that is not estimable, as
+        the intercept of a hazard model never is: it only centres the hazard ratios.
     privacy_ : as in `PrivateRegressor`.
     """
 
@@ -92,6 +96,8 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
         """The mean of each row's target. For the binomial family that is a probability.
 
         It stays within the target's bounds or, with an exposure, the rates that the bounds allow.
+        A hazard model gives the hazard ratio against the average row or, with times as the
+        exposure, the cumulative hazard H until then. The chance of no event by then is exp(-H).
         """
         return self._by_row(X, lambda case: case.means, exposure)
 
@@ -106,6 +112,12 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
         model = self._as_model()
         assert model.inference is not None
         return model.inference.intervals(estimates(model), check_level(level))
+
+    def cov_params(self) -> Floats:
+        """The covariances of the estimates, with the intercept first. They allow for the noise."""
+        inference, errors = self._as_model().inference, self.std_errors_
+        assert inference is not None
+        return inference.correlation_matrix * np.outer(errors, errors)
 
     def summary(self, level: float = 0.95) -> Summary:
         """The table of coefficients. It prints as text, and shows itself in a notebook."""
@@ -130,20 +142,21 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
             raise InputError(
                 f"family must be one of {listed(list(FAMILIES))}, not {self.family!r}."
             )
-        loss = FAMILIES[self.family]
-        if loss.n_classes:
+        loss, hazard = FAMILIES[self.family], self.family == "hazard"
+        if loss.n_classes or hazard:
             if entry and not entry.categories and (entry.min, entry.max) != (0, 1):
                 raise InputError(
-                    "A binomial target needs two categories in the schema, or min = 0 and "
+                    f"A {self.family} target needs two categories in the schema, or min = 0 and "
                     'max = 1. For counts, use the "poisson" family.'
                 )
             classes = entry.categories if entry and entry.categories else (0, 1)
             if len(check_classes(classes)) != 2:
                 raise InputError(
-                    "A binomial target needs two categories in the schema. Merge some."
+                    f"A {self.family} target needs two categories in the schema. Merge some."
                 )
             first = int(entry is not None and entry.reference == classes[1])
-            return Outcomes(loss, task=Chance(np.array([classes[first], classes[1 - first]])))
+            task = Chance(np.array([classes[first], classes[1 - first]]))
+            return Outcomes(loss, (0.0, 1.0) if hazard else None, task)
         if entry and entry.categories and self.target_bounds is None:
             raise InputError('The schema gives the target categories. Use the "binomial" family.')
         bounds = stated_range("target", self.target_bounds, entry)
@@ -166,12 +179,18 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
             facts = replace(facts, encoding=replace(facts.encoding, missing_codes=codes))
         if first.exposure is not None:
             if not facts.outcomes.loss.link.multiplies:
-                raise InputError("An exposure needs the poisson or gamma family. Leave it out.")
+                raise InputError("An exposure needs the poisson, gamma or hazard family.")
             bounds = stated_range("exposure", self.exposure_bounds, entry)
             _check_positive("exposure", bounds)
+        elif self.family == "hazard":
+            raise InputError(
+                "A hazard model needs each row's time until its event or censoring. Pass it as "
+                "exposure (--exposure COL)."
+            )
         elif self.exposure_bounds is not None:
             raise InputError("exposure_bounds are given, but no exposure. Pass it to fit.")
-        return GlmFacts(**vars(facts), exposure=name, exposure_bounds=bounds)
+        hazard = self.family == "hazard"
+        return GlmFacts(**vars(facts), exposure=name, exposure_bounds=bounds, hazard=hazard)
 
     def _plan(self, facts: PublicFacts) -> Spending:
         from steadfit._fitting.glm import GlmFacts, fit_glm

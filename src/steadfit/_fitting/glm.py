@@ -13,8 +13,9 @@ from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import ColumnFacts
 from steadfit._data.target import Target
 from steadfit._fitting.public_facts import PublicFacts
-from steadfit._model.inference import Inference
+from steadfit._model.inference import Baseline, Inference
 from steadfit._model.model import Model
+from steadfit._model.task import Amounts
 from steadfit._names import listed
 from steadfit._rows import Batch, Dataset
 from steadfit._solvers.private.glm import GlmFit, solve_glm
@@ -39,6 +40,7 @@ OVERRUN = (
 class GlmFacts(PublicFacts):
     exposure: str | None = None  # its name, if it has one
     exposure_bounds: tuple[float, float] | None = None
+    hazard: bool = False  # whether the exposure is a time, which ends in an event or is censored
 
     @cached_property
     def entries(self) -> list[tuple[ColumnFacts, slice]]:
@@ -73,7 +75,11 @@ class GlmFacts(PublicFacts):
         exposure = _exposures(1.0 if piece.exposure is None else piece.exposure, len(X), codes)
         table = np.column_stack([X[:, self.fitted], batch.y, exposure])
         usable = np.isfinite(X).all(axis=1) & np.isfinite(table[:, -2:]).all(axis=1)
-        usable &= self.outcomes.loss.is_valid(batch.y) & (exposure > 0)
+        usable &= self.outcomes.loss.is_valid(batch.y) & (
+            exposure >= 0 if self.hazard else exposure > 0
+        )
+        if self.hazard and self.exposure_bounds:  # follow-up ends at the bound
+            table[exposure > self.exposure_bounds[1], -2] = 0
         for entry, span in self.entries:
             if entry.categories:
                 usable &= X[:, span].any(axis=1)
@@ -85,6 +91,7 @@ class GlmFacts(PublicFacts):
         low, high = np.hstack(
             [np.array([domain.low, domain.high])[:, self.fitted], np.array(more).T]
         )
+        low[-1] *= not self.hazard
         indicator = np.append(domain.indicator[self.fitted], [False, False])
         return replace(domain, low=low, high=high, fill=low, indicator=indicator)
 
@@ -106,7 +113,7 @@ def fit_glm(
     facts: GlmFacts, rows: Dataset[Batch], mechanisms: Mechanisms
 ) -> tuple[Model, dict[str, Any]]:
     curator = GlmCurator(rows, facts.table_domain, mechanisms)
-    fit = solve_glm(curator, persons=facts.unit is not None)
+    fit = solve_glm(curator, persons=facts.unit is not None, hazard=facts.hazard)
     encoding, domain = facts.encoding, facts.domain
     coef, typical = np.zeros((2, encoding.width))
     typical[facts.fitted] = fit.centre
@@ -118,7 +125,16 @@ def fit_glm(
     estimates = _settled(facts, fit, typical)
     coef[facts.fitted] = estimates[1:]
     fill = np.where(np.isnan(facts.stated_fill), typical, facts.stated_fill)
+    baseline, (later, earlier) = None, np.tril_indices(len(estimates), -1)
+    if fit.baseline is not None:  # it is the average row's, whose score thus becomes 0
+        average = typical @ coef
+        cumulative = fit.baseline[1] * np.exp(np.clip(estimates[0] + average, -50, 50))
+        event = facts.outcomes.task.names[1]
+        baseline = Baseline(event, tuple(fit.baseline[0].tolist()), tuple(cumulative.tolist()))
+        estimates[0] = -average
     inference = Inference(
+        correlations=tuple(np.nan_to_num(fit.correlations[later, earlier]).clip(-1, 1).tolist()),
+        baseline=baseline,
         errors=_optional(fit.errors),
         sampling_errors=_optional(fit.sampling_errors),
         exposure_bounds=facts.exposure_bounds,
@@ -133,6 +149,8 @@ def fit_glm(
         references=np.flatnonzero(~facts.fitted).tolist(),
     )
     model = replace(model, exposure=facts.exposure, inference=inference)
+    if baseline:  # its exports give hazard ratios, and do not multiply them by a time
+        model = replace(model, exposure=None, task=Amounts())
     return model, {"notes": _remarks(facts, fit, model, typical)}
 
 
@@ -166,7 +184,7 @@ def _remarks(facts: GlmFacts, fit: GlmFit, model: Model, typical: Floats) -> tup
             "No coefficient is estimable: there are too few units or events at this epsilon, "
             f"or the inputs predict the target perfectly.{remedy}",
         )
-    remarks = []
+    remarks, lost[0] = [], lost[0] and not facts.hazard
     if lost.any():
         names = listed(np.array(["(intercept)", *model.coefficient_names])[lost].tolist())
         remarks.append(

@@ -84,6 +84,11 @@ class UnitSums(Generic[Part]):
         exact = self._total(_whole(vectors, gain), lambda sums: _within(sums).sum(axis=0))
         return self._tally.means(exact, 2 * LENGTH, gain, share, name)
 
+    def histogram(self, vectors: Vectors[Part], *, share: float, name: str) -> Noisy:
+        """The same with a cap of 1, and no entry of a sum below 0: sensitivity √2."""
+        exact = self._total(_whole(vectors, LENGTH), lambda sums: _within(sums.clip(0)).sum(axis=0))
+        return self._tally.means(exact, 2**0.5 * LENGTH, LENGTH, share, name)
+
     def mean_length(
         self, vectors: Vectors[Part], cap: float, *, share: float, name: str, above: float = 0.0
     ) -> NoisyMean:
@@ -107,7 +112,8 @@ class UnitSums(Generic[Part]):
     def row_gram(self, vectors: Vectors[Part], cap: float, *, share: float, name: str) -> Noisy:
         """The mean of Σ v·vᵀ over a unit's rows, scaled to a trace of at most cap².
 
-        Its rows share that trace by their squared lengths. The sensitivity is √2·cap².
+        Its rows share that trace by their squared lengths. A row may have a stack of vectors,
+        whose length is theirs end to end. The sensitivity is √2·cap².
         """
         gain = LENGTH / cap
 
@@ -123,7 +129,8 @@ class UnitSums(Generic[Part]):
             own = claims(rows)
             of_unit = np.maximum(block.by_row(own, straddling), LENGTH)
             limits = LENGTH * np.sqrt(own / of_unit)[:, 0] * (1 - 2.0**-30)
-            return _exact_gram(_rounded(rows, gain, limits.astype(np.int64)))
+            whole = _rounded(_end_to_end(rows), gain, limits.astype(np.int64))
+            return _exact_gram(whole.reshape(-1, rows.shape[-1]))
 
         exact = self._blocks.sum(quietly(total))
         return self._tally.means(exact, 2**0.5 * LENGTH**2, gain**2, share, name)
@@ -198,8 +205,12 @@ def _whole(vectors: Vectors[Part], gain: float) -> Callable[[Part], Integers]:
 
 def _squares(rows: Floats, gain: float, most: int) -> Integers:
     """One column: gain·‖row‖², rounded up, and from 0 to `most` whatever the row holds."""
-    squares = np.fmin(np.ceil(row_loops.lengths(rows) ** 2 * gain), most)
+    squares = np.fmin(np.ceil(row_loops.lengths(_end_to_end(rows)) ** 2 * gain), most)
     return squares.astype(np.int64)[:, None]
+
+
+def _end_to_end(rows: Floats) -> Floats:
+    return rows.reshape(len(rows), np.prod(rows.shape[1:]))
 
 
 def _rounded(rows: Floats, gain: float, limits: int | Integers) -> Integers:

@@ -34,11 +34,13 @@ class GlmFit(NamedTuple):
     coef: Floats
     errors: Floats
     sampling_errors: Floats
+    correlations: Floats
     overrun: bool  # whether the cap cut off far more than it was meant to
     centre: Floats  # the mean of each input, with rows weighted as in the Hessian
     constant: float  # the intercept of the constant model
     exposure: float  # a typical one
     unknown: Floats  # its columns are the changes to `coef` that the releases cannot rule out
+    baseline: Floats | None = None  # times, over the cumulative hazard at a score of 0
 
 
 def conclude(setup: Setup, pilot: Pilot, final: Final) -> GlmFit:
@@ -57,12 +59,17 @@ def conclude(setup: Setup, pilot: Pilot, final: Final) -> GlmFit:
     plain = np.sum(influence @ scatter * influence, axis=1)
     leverage, own = _squares(influence @ shape.T), np.sum(influence * rows, axis=1)
     distance = np.sum((shape @ step) ** 2) - score.sd**2 * np.sum((shape @ bread) ** 2)
-    bending = final.hessian_sd**2 * leverage * max(distance, 0)
-    bending += STEP_DOUBT**2 * (moved**2 - noise).clip(0)
+    # Each column is one more source of error.
+    bending = np.c_[
+        final.hessian_sd * np.sqrt(max(distance, 0)) * influence @ shape.T,
+        STEP_DOUBT * np.sign(moved) * np.sqrt((moved**2 - noise).clip(0)),
+    ]
     if setup.family == "binomial":
-        bending += (rows @ _flattening(final, basis)) ** 2
+        bending = np.c_[bending, rows @ _flattening(final, basis)]
+    covariance = influence @ scatter @ influence.T + bending @ bending.T
+    sizes = np.sqrt(np.diag(covariance))
     doubt = np.sqrt(2) * final.hessian_sd * leverage / own
-    variance = (plain + bending) / (1 - 2 * doubt.clip(0, MOST_DOUBT) ** 2)
+    variance = sizes**2 / (1 - 2 * doubt.clip(0, MOST_DOUBT) ** 2)
 
     # The scale of a column that is mostly one value is no yardstick.
     linear, spread = setup.family == "gaussian", unit * np.sqrt(variance)
@@ -88,9 +95,8 @@ def conclude(setup: Setup, pilot: Pilot, final: Final) -> GlmFit:
     constant = setup.origin + setup.to_raw @ setup.start
     flat, chance = _undecided(final, rows, lost, (coef - constant) / unit, scatter)
     coef, unknown = coef - lost * (to_raw @ chance), lost[:, None] * (to_raw @ flat)
-    return GlmFit(
-        coef, errors, sampling_errors, final.overrun, centre, constant[0], setup.exposure, unknown
-    )
+    doubts = errors, sampling_errors, covariance / np.outer(sizes, sizes)
+    return GlmFit(coef, *doubts, final.overrun, centre, constant[0], setup.exposure, unknown)
 
 
 def _flattening(final: Final, basis: Floats) -> Floats:
@@ -115,7 +121,7 @@ def _endless(setup: Setup, coef: Floats, moved: Floats, errors: Floats, inverse:
     There Newton's step would be 1 outward, however far the fit had come. The arguments have
     entries for the intercept and the indicators. `inverse` is the Hessian's, for a mean h of 1.
     """
-    share = (setup.centre - setup.curator.domain.low[:-2])[setup.inputs.indicator].clip(0, 1)
+    share = (-setup.scale * setup.bounds[0, :-2])[setup.inputs.indicator].clip(0, 1)
     own = np.diag(inverse)[1:]
     endless = (SCARCE * share * (1 - share) * own > 1) | (np.abs(coef[1:]) > 2 * FAR)
     endless &= ((np.abs(coef) > FAR) & (np.sign(coef) * moved + CLEAR * errors > 1))[1:]

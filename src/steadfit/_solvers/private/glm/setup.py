@@ -10,7 +10,7 @@ from steadfit._solvers.private.locate import locate
 from steadfit._solvers.private.null_model import allow_for_missing
 from steadfit._solvers.private.precision import precision, slack
 from steadfit._types import Floats
-from steadfit.privacy.glm import GlmCurator, GlmRows, RowVectors
+from steadfit.privacy.glm import GlmCurator, GlmRows, HazardVectors, RowVectors, Timeline
 from steadfit.privacy.unit_sums import UnitSums
 
 COUNT_SHARE, LOCATE_SHARE = 0.003, 0.035
@@ -38,6 +38,8 @@ class Setup:
     target_range: float  # as a residual r
     exposure: float  # a typical one, in raw units
     n_unusual: float  # a low estimate of the units whose target is not the usual one
+    time_unit: float  # the raw exposure that is 1 in working units
+    timeline: Timeline | None = None
 
     @property
     def family(self) -> str:
@@ -60,7 +62,9 @@ class Setup:
     def mostly_usual(self) -> bool:
         return self.n_unusual < self.curator.n_labelled / 4
 
-    def at(self, weights: Floats, basis: Floats) -> RowVectors:
+    def at(self, weights: Floats, basis: Floats) -> RowVectors | HazardVectors:
+        if self.timeline:
+            return HazardVectors(self.timeline, weights, basis)
         # The observed Hessian is the right one under a wrong model, but is costly to release.
         observed = float(np.clip(self.slack / 2 - 1.5, 0, 1))
         return RowVectors(self.family, weights, basis, observed)
@@ -120,4 +124,5 @@ def set_up(curator: GlmCurator, persons: bool) -> Setup:
         target_range,
         float(min(time, domain.high[-1])),
         n_unusual,
+        scale[-1],
     )
