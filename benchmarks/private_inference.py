@@ -358,7 +358,7 @@ COHORTS = {
 
 
 def hazards(cohorts=COHORTS, count=20):
-    """Each cohort as it stands, against Cox's estimates on it. Loose bounds are 1,000 times too wide."""
+    """Against Cox on the same cohort. Loose bounds are 1,000 times too wide."""
     rows = {}
     for name, read in cohorts.items():
         cohort = read()

@@ -33,7 +33,7 @@ SHARED = (
     "--family",
     type=click.Choice(["gaussian", "binomial", "poisson", "gamma", "hazard"]),
     default="gaussian",
-    help="For amounts (the default), yes or no, counts, positive costs, or events after a time (--exposure).",
+    help="For amounts (the default), yes or no, counts, positive costs, or times to an event.",
 )
 @click.option("--epsilon", type=float, required=True, metavar="E", help="The privacy to spend.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="For tests: not for release.")

@@ -69,7 +69,7 @@ def cuts_off_too_much(setup: Setup, weights: Floats, basis: Floats, cap: float) 
     """By a count of the units above the cap, in which those below twice the cap count in part."""
     scores, name = setup.at(weights, basis).scores, "how many sums exceed the cap"
     excess = setup.rows.mean_length(scores, 2 * cap, above=cap, share=CHECK_SHARE, name=name)
-    aim = _price(setup) / 2
+    aim = max(_price(setup) / 2, 0.25)  # the longest score may have grown a little since the choice
     return bool((excess.value - CLEARLY * excess.sd) / cap * setup.curator.n_labelled > aim)
 
 
