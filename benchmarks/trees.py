@@ -12,6 +12,7 @@ checks ours. All run in one thread, and times are the processor's.
 import argparse
 import time
 import warnings
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -87,18 +88,20 @@ def large(n_rows: int) -> None:
     model = lightgbm.LGBMRegressor(**size, learning_rate=0.03, n_jobs=1, verbose=-1)
     model.fit(X[n_rows:], y[n_rows:])
     X, y = X[:n_rows], y[:n_rows]
-    found, seconds = timed(lambda: certify(model, X, y, 0.1))
-    attained = np.mean((model.predict(attack(model, X, y, 0.1)) - y) ** 2)
-    print(
-        f"{1e3 * seconds / n_rows:.0f} ms a row, and exact for {found.exact_share:.0%}. MSE: "
-        f"{found.clean_mse:.3f} clean, {attained:.3f} attacked, {found.worst_case_mse:.3f} at most"
-    )
+    print("radius  ms a row  exact  MSE: clean  attacked  certified")
+    for radius in 0.1, 0.3:
+        found, seconds = timed(partial(certify, model, X, y, radius))
+        attained = np.mean((model.predict(attack(model, X, y, radius)) - y) ** 2)
+        print(
+            f"{radius:<6}{1e3 * seconds / n_rows:>10.0f}{found.exact_share:>7.0%}"
+            f"{found.clean_mse:>12.2f}{attained:>10.2f}{found.worst_case_mse:>11.2f}"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(KNOWN))
-    parser.add_argument("--rows", type=int, default=100)
+    parser.add_argument("--rows", type=int, default=50)
     parser.add_argument("--large", action="store_true", help=large.__doc__)
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
