@@ -126,7 +126,7 @@ def load(  # noqa: C901
                 point[place] = kept
 
 
-@kernel()
+@kernel(fastmath={"nnan", "nsz"})
 def balance(  # noqa: C901
     live: Any,
     firsts: Any,

@@ -57,7 +57,7 @@ def highest(  # noqa: C901
         np.empty((len(nodes), ADDITIVE + 1), np.int32),
         np.empty(len(roots) + 1, np.int64),
     )
-    live, waiting = np.empty_like(kept), np.empty((len(nodes) + 2, 5), np.int64)
+    waiting = np.empty((len(nodes) + 2, 5), np.int64)
     size = starts[-1]
     costs, spans = np.zeros(size, np.int8), np.empty((n_places, 2, 2), np.int64)
     is_cut, merged = np.zeros(size, np.bool_), np.empty(size, np.int64)
@@ -117,7 +117,6 @@ def highest(  # noqa: C901
             at_most,
             budget,
             floor,
-            live,
             waiting,
         )
         for slot in range(n_slots):
@@ -151,7 +150,6 @@ def _search(  # noqa: C901
     at_most: int,
     budget: int,
     floor: float,
-    live: Any,
     waiting: Any,
 ) -> tuple[float, float]:
     """Move `winner` to the best point found. Returns its gain, and a bound on any point's."""
@@ -175,9 +173,10 @@ def _search(  # noqa: C901
     bounds = np.full(n_states + 2, -np.inf)
     depth, bound, work, rounds, spare, price, last = 1, ceiling, 0, 0, 0, 0.0, np.inf
     enough, by_cut, searching = clean + floor + slack, np.empty(n_states, np.int64), True
+    live, before, revived = np.empty_like(nodes), np.empty_like(nodes), True
     while work < budget:
         if searching and work > SEARCHED * budget:  # what is left goes into one bound for all
-            searching, rounds, last = False, 0, np.inf
+            searching, revived, rounds, last = False, True, 0, np.inf
             bound, depth = max(bound, _highest(bounds, depth)), 1
             _revive(dropped, 2)
         if not rounds:
@@ -185,9 +184,15 @@ def _search(  # noqa: C901
             if spare < 0:
                 bound = -np.inf
             else:
+                # Until a state comes back, what was pruned last time stays so.
+                live, before = before, live
+                source, tops = (nodes, roots) if revived else (before, firsts[:-1].copy())
                 used = prune(
-                    nodes, roots, starts, tables, costs, spans, spare, live, firsts, waiting
+                    source, tops, starts, tables, costs, spans, spare, live, firsts, waiting
                 )
+                for node in range(0 if revived else used):
+                    live[node, ORIGIN] = before[live[node, ORIGIN], ORIGIN]
+                revived = False
                 load(live, firsts, values, tolls, starts, tables, costs, spans, point, best, worth)
                 for state in range(n_states):
                     worth[state] -= price if costs[state] == PAID else 0.0
@@ -196,7 +201,7 @@ def _search(  # noqa: C901
             trees, done = balance(live, firsts, tolls, starts, tables, spans, best, rivals, worth)
             inputs, price = choose(starts, costs, spare, price, worth, point, gains)
             dual, rounds, work = trees + inputs, (rounds + 1) % RELOAD, work + done + n_states
-            value = total(nodes, values, roots, starts, tables, point)
+            value = total(live, best, firsts[:-1], starts, tables, point)
             if value > attained:
                 attained, enough = value, max(enough, value + slack)
                 for place in range(len(own)):
@@ -225,7 +230,7 @@ def _search(  # noqa: C901
                 break
             _revive(dropped, depth)
             node, by_cost, side = halves[depth, 0], halves[depth, 1] > 0, halves[depth, 2]
-            bound, bounds[depth] = bounds[depth], -np.inf
+            bound, bounds[depth], revived = bounds[depth], -np.inf, True
         _keep(nodes, node, by_cost, side, starts, tables, given, depth, dropped)
         rounds, last = 0, bound
     bound = max(bound, enough, _highest(bounds, depth))
