@@ -22,8 +22,10 @@ def checked(
 ) -> Matrix:
     """The cells, after a note or a refusal for each column with gaps. Notes quote `inputs`."""
     stored = cells.data if sparse.issparse(cells) else cells
+    if (is_finite := _seems_finite(stored)) and not encoding.is_text.any():
+        return cells
     counts = np.zeros(cells.shape[1], np.int64)
-    if not _seems_finite(stored):
+    if not is_finite:
         counts += _by_column(cells, ~np.isfinite(stored))
         if (infinite := np.isinf(stored)).any():
             if encoding.policy.strict:

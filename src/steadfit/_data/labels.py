@@ -61,9 +61,9 @@ def match_labels(found: Sequence[str | None], known: Sequence[str | None]) -> In
     Labels match as text, else but for case and padding, else by value ("1.0", "1", "true").
     """
     texts = [(label or "").strip() for label in known]
-    by_value = {_value(text): position for position, text in enumerate(texts)}
-    by_value.pop(None, None)
     by_text = locate((label or "" for label in found), texts)
+    by_value = {_value(text): at for at, text in enumerate(texts)} if None in by_text else {}
+    by_value.pop(None, None)
     positions = [
         by_value.get(_value(label or ""), -1) if position is None else position
         for label, position in zip(found, by_text, strict=True)

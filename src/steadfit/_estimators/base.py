@@ -65,7 +65,8 @@ class LinearEstimator(BaseEstimator):
 
     def _as_model(self) -> Model:
         """The model as the attributes now state it: users do round or edit coefficients."""
-        check_is_fitted(self, "coef_")
+        if not hasattr(self, "coef_"):  # the check costs a tenth of one row's prediction
+            check_is_fitted(self, "coef_")
         coef = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64))
         intercept = np.atleast_1d(np.asarray(self.intercept_, dtype=np.float64))
         return self._model.with_coefficients(coef, intercept)

@@ -74,11 +74,12 @@ class Lines(Linear):
             return offsets @ weights.T + weights @ origin
 
         def total(own: Floats) -> Floats:
-            sums = measure(self.clipped(own) if self.clips else own) @ weights.T
-            if len(gaps := np.flatnonzero(np.isnan(sums[:, 0]))):
-                sums[gaps] = measure(self.clipped(self.filled(own[gaps]))) @ weights.T
-            return sums
+            return measure(self.clipped(own) if self.clips else own) @ weights.T
 
         # A few rows at a time, since clipping them or widening float32 makes a copy.
-        parts = chunks(len(cells), CACHED * cells.shape[1])
-        return np.concatenate([total(self.own(cells[rows])) for rows in parts])
+        width = CACHED * cells.shape[1]
+        sums = np.concatenate([total(self.own(cells[rows])) for rows in chunks(len(cells), width)])
+        if len(gaps := np.isnan(sums[:, 0]).nonzero()[0]):
+            for part in chunks(len(gaps), width):
+                sums[gaps[part]] = total(self.filled(self.own(cells[gaps[part]])))
+        return sums
