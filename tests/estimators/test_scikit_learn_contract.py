@@ -34,6 +34,7 @@ MUST_FAIL[PrivateGLM] = MUST_FAIL[PrivateRegressor]
         RobustRegressor(),
         RobustRegressor(radius=0.05, norm="l2", alpha=0.01),
         RobustRegressor(radius="2%", curves=True),
+        RobustRegressor(radius=0, pairs=True),
         PrivateRegressor(target_bounds=(-500, 500), **PRIVATE),
         PrivateGLM(target_bounds=(-500, 500), **{**PRIVATE, "epsilon": 1e3}),
         PrivateClassifier(classes=[0, 1], **PRIVATE),

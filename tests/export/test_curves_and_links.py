@@ -33,6 +33,12 @@ def test_curves(exports, gappy, target, bounds):
     exports.check(model, stretched(X))
 
 
+def test_fitted_pairs(exports, gappy):
+    X, pairs = gappy[["age", "dose", "seen", "region"]], [("age", "seen"), ("region", "dose")]
+    model = RobustRegressor(**QUICK, curves=["age", "seen"], pairs=pairs)
+    exports.check(model.fit(X, X["dose"] * (X["region"] == "west") + gappy["cost"]), stretched(X))
+
+
 def test_curves_on_an_array(exports, gappy):
     X = gappy[["dose", "age"]].to_numpy()
     model = RobustRegressor(**QUICK, curves=[1]).fit(X, gappy["cost"])

@@ -17,6 +17,7 @@ N_ROWS = 60
 LIMITS = {"a": (-3, 3), "b": (-3, 3), "d": (-3, 3)}
 ENDS = {
     0: lambda x: (x, x),
+    0.1: lambda x: (x - 0.1, x + 0.1),
     0.3: lambda x: (x - 0.3, x + 0.3),
     "20%": lambda x: (x - 0.2 * abs(x), x + 0.2 * abs(x)),
     "up 0.5": lambda x: (x, x + 0.5),

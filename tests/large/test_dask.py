@@ -88,7 +88,11 @@ def test_a_frame_gives_the_model_that_memory_gives(client, patients, model, targ
 @pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
 @pytest.mark.parametrize(
     ("model", "target"),
-    [(RobustRegressor(family="gamma", curves=["age"]), "cost"), (RobustClassifier(), "ill")],
+    [
+        (RobustRegressor(family="gamma", curves=["age"]), "cost"),
+        (RobustClassifier(), "ill"),
+        (RobustClassifier(pairs=[("age", "dose")]), "ill"),
+    ],
 )
 def test_words_curves_and_families_give_what_memory_gives(client, patients, model, target):
     table = patients[:300].assign(cost=lambda t: t["cost"].abs() + 1, years=lambda t: t["age"] / 9)

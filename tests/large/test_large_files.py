@@ -47,9 +47,10 @@ def write_folder(table, name):
     Path(name, "_SUCCESS").touch()
 
 
-def test_words_curves_and_a_family_give_the_same_fit(steadfit, small_limits):
+@pytest.mark.parametrize("pair", ["", "--pair age region --holdout 0"])
+def test_words_curves_and_a_family_give_the_same_fit(steadfit, small_limits, pair):
     threat = "--radius age=10% --radius dose=1 --radius region=any --at-most 1"
-    fit = f"fit patients.csv --target cost --drop ill {threat} --curve age --family gamma"
+    fit = f"fit patients.csv --target cost --drop ill {threat} --curve age --family gamma {pair}"
 
     def worst_deviance():
         steadfit(f"{fit} -o model.json")

@@ -10,6 +10,7 @@ from steadfit._estimators.internal import is_ours, model_of
 from steadfit._estimators.path import RadiusPath, largest_sizes
 from steadfit._report import pictures, shapes
 from steadfit._report.chart import Bars, Chart, Series, axis, score_axis
+from steadfit._report.heat_maps import HeatMap, heat_maps
 from steadfit._report.wording import for_positive
 from steadfit.exceptions import InputError
 
@@ -18,13 +19,15 @@ MOST_BARS = 20
 
 def plot(subject: Any, /) -> Any:
     """A matplotlib Figure of a fitted steadfit estimator, a `Certificate` or a radius path."""
+    panels: list[Chart | Bars | HeatMap]
     if isinstance(subject, Certificate):
-        panels = _of_certificate(subject)
+        panels = [*_of_certificate(subject)]
     elif isinstance(subject, RadiusPath):
-        panels = _of_path(subject)
+        panels = [*_of_path(subject)]
     elif is_ours(subject):
         model = for_positive(model_of(subject))
-        panels = [*shapes.curve_charts(model, model.threat), *shapes.effect_bars(model, MOST_BARS)]
+        panels = [*shapes.curve_charts(model, model.threat), *heat_maps(model)]
+        panels += shapes.effect_bars(model, MOST_BARS)
     else:
         raise InputError(
             "plot takes a fitted steadfit estimator, a certificate or a radius path, not a "

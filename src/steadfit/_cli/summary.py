@@ -8,6 +8,7 @@ from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.coefficients import meaning
 from steadfit._report.evidence import plain_name
+from steadfit._report.heat_maps import span
 from steadfit._report.scorecards import scorecard
 from steadfit._report.shapes import extent, sketch, spelt
 from steadfit._report.statement import statement_lines
@@ -19,7 +20,7 @@ from steadfit._report.wording import (
     kind_of,
     robustness_guarantee,
 )
-from steadfit._terms import Curve
+from steadfit._terms import Curve, Pair
 
 MOST_COEFFICIENTS = 30
 
@@ -80,7 +81,7 @@ def show_comparison(comparison: Comparison, name: str = "this model") -> None:
 def _show_terms(model: Model) -> None:
     """All columns or, if they are many, those that weigh most."""
     decision, model = model.task.decision(if_usual=False), for_positive(model)
-    shown = effects = model.effects
+    shown = effects = [each for each in model.effects if not isinstance(each.term, Pair)]
     used = sorted((each for each in effects if each.influence), key=lambda each: -each.influence)
     if len(effects) > MOST_COEFFICIENTS:
         shown = used[:MOST_COEFFICIENTS]
@@ -106,10 +107,17 @@ def _show_terms(model: Model) -> None:
         terminal.table(
             ["curve", "from", "shape", "to", "lowest", "highest", "if empty", *radius], curves
         )
+    if pairs := [
+        [f"{each.name}: {label}" if classes else each.name, *map(rounded, ends)]
+        for each in model.effects
+        if isinstance(each.term, Pair)
+        for label, ends in zip(classes or [""], span(model, each.term), strict=False)
+    ]:
+        terminal.table(["pair", "lowest", "highest"], pairs)
     if hidden := len(effects) - len(shown):
         zeros = len(effects) - len(used)
         say(f"{hidden:,} lesser columns are not shown ({zeros:,} are 0); --json has all.")
-    terms = "coefficients and curves" if model.curves else "coefficients"
+    terms = "coefficients" + " and curves" * bool(model.curves) + " and pairs" * bool(pairs)
     if meaning(model) and not classes:
         say(f"The {terms} give {meaning(model)}.")
     if decision:

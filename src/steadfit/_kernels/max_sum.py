@@ -13,6 +13,8 @@ from steadfit._kernels.compiler import kernel
 from steadfit._types import Floats, Integers, Mask
 
 LEAST_TIE = 1e-6
+# Where no division can raise, numba need not count the references to a circuit's arrays.
+unchecked = kernel(error_model="numpy")
 
 
 class Layout(NamedTuple):
@@ -67,7 +69,7 @@ class Circuit(NamedTuple):
         )
 
 
-@kernel()
+@unchecked
 def mixtures(
     layout: Layout, circuit: Circuit, ends: Floats, tables: Floats, width: float, sums: Floats
 ) -> tuple[Floats, Integers, Integers]:
@@ -98,7 +100,7 @@ def mixtures(
     return data[:size], indices[:size], indptr
 
 
-@kernel()
+@unchecked
 def traded(
     layout: Layout,
     circuit: Circuit,
@@ -136,7 +138,7 @@ def traded(
     return total
 
 
-@kernel()
+@unchecked
 def add_ties(
     layout: Layout,
     circuit: Circuit,
@@ -173,7 +175,7 @@ def add_ties(
                 before += tie
 
 
-@kernel()
+@unchecked
 def add_features(
     mixture: tuple[Floats, Integers, Integers],
     rows: Integers,
@@ -191,7 +193,7 @@ def add_features(
                     target[j] += share * run[j]
 
 
-@kernel()
+@unchecked
 def _add_nodes(layout: Layout, circuit: Circuit, ends: Floats) -> tuple[int, int]:
     """A gate for each candidate of each cell. Returns the numbers of gates and of ways."""
     grids, sizes, parents, firsts, _, may_empty, depth = layout
@@ -222,7 +224,7 @@ def _add_nodes(layout: Layout, circuit: Circuit, ends: Floats) -> tuple[int, int
     return gate, way
 
 
-@kernel()
+@unchecked
 def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
     """Returns the last gate. A belief is the best of a subtree with exactly so many changes."""
     grids, sizes, parents, firsts, strides, _, depth = layout
@@ -258,7 +260,7 @@ def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
     return gate + 1
 
 
-@kernel(inline="always")
+@kernel(inline="always", error_model="numpy")
 def _wire(
     wires: Integers, fractions: Floats, way: int, wiring: tuple[int, ...], down: float, along: float
 ) -> None:
@@ -266,7 +268,7 @@ def _wire(
     fractions[way, 0], fractions[way, 1] = down, along
 
 
-@kernel(inline="always")
+@kernel(inline="always", error_model="numpy")
 def _locate(grids: Floats, node: int, axis: int, size: int, cell: float) -> tuple[int, float]:
     """An entry, and how far the cell is toward the next. Only a node's own table goes on beyond
     its grid, as a line does. An empty cell has the entry after the grid."""
@@ -280,7 +282,7 @@ def _locate(grids: Floats, node: int, axis: int, size: int, cell: float) -> tupl
     return at, min(max(fraction, 0.0), 1.0) if axis else fraction
 
 
-@kernel()
+@unchecked
 def _read(circuit: Circuit, top: int, table: Floats) -> None:
     wires, fractions, read = circuit.wires, circuit.fractions, circuit.read
     for way in range(circuit.starts[top + 1]):
@@ -292,7 +294,7 @@ def _read(circuit: Circuit, top: int, table: Floats) -> None:
         )
 
 
-@kernel()
+@unchecked
 def _evaluate(circuit: Circuit, top: int, table: Floats, width: float, barrier: float) -> int:
     """Returns the number of near ties that the mixture passes. For `barrier`, see `nearness`."""
     _read(circuit, top, table)
@@ -326,7 +328,7 @@ def _evaluate(circuit: Circuit, top: int, table: Floats, width: float, barrier: 
     return n_ties
 
 
-@kernel(inline="always")
+@kernel(inline="always", error_model="numpy")
 def _level(worth: Floats, first: int, last: int, best: float, width: float) -> float:
     """The lag behind the best at which a way's share is 0, by Michelot's method."""
     level, n_tied = -width, last - first + 1
@@ -341,7 +343,7 @@ def _level(worth: Floats, first: int, last: int, best: float, width: float) -> f
     return level
 
 
-@kernel()
+@unchecked
 def _descend(circuit: Circuit, top: int, stays_valid: bool) -> int:
     """Carry the gates' `flow` and the ways' `push` down to the tables, and clear both.
 

@@ -8,8 +8,8 @@ from steadfit._data.columns import Boolean, Date, Text
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.shapes import spelt
-from steadfit._report.wording import amount, label_of, units_of
-from steadfit._terms import Curve, Effect, Levels, Term
+from steadfit._report.wording import amount, label_of, pair_label, units_of
+from steadfit._terms import Curve, Effect, Levels, Pair, Term
 from steadfit._threat import Threat
 
 
@@ -52,7 +52,9 @@ def coefficient_table(model: Model, threat: Threat, effects: list[Effect], score
     for effect in effects:
         term, column = effect.term, model.inputs[effect.place]
         name, remark = label_of(model, column.name), _remark(model, threat, effect)
-        if isinstance(term, Levels):
+        if isinstance(term, Pair):
+            name, remark = pair_label(model, term), ""
+        elif isinstance(term, Levels):
             if term is not last:
                 rows.append(Row(name, [], _coding(model, threat, term, scores)))
             name, last = effect.name.removeprefix(f"{column.name}="), term

@@ -2,6 +2,7 @@
 
 from steadfit._cards import Facts, Grid, html_card, text_card
 from steadfit._model.model import Model
+from steadfit._names import printable
 from steadfit._numbers import rounded
 from steadfit._report.coefficients import left_out, meaning, weightiest
 from steadfit._report.shapes import in_brief
@@ -10,6 +11,7 @@ from steadfit._report.wording import (
     describe_directions,
     describe_threat,
     for_positive,
+    pair_label,
     privacy_guarantee,
     robustness_guarantee,
     shortened,
@@ -32,6 +34,8 @@ def _facts(model: Model) -> Facts:
     facts = [("Threat", describe_threat(model, model.threat))]
     if model.threat.moves.any():
         facts.append(("Guarantee", robustness_guarantee(model, model.threat)))
+    if model.pairs:
+        facts.append(("Pairs", ", ".join(printable(pair_label(model, p)) for p in model.pairs)))
     if model.directions:
         facts.append(("Monotone", describe_directions(model)))
     if model.privacy is not None:
@@ -59,6 +63,8 @@ def _grid(model: Model) -> tuple[Grid, list[str]]:
     notes.append(decision)
     if model.curves:
         notes.append("Bars sketch a curve, which steadfit.plot draws.")
+    if model.pairs:
+        notes.append("pairs_ has the table of each pair.")
     if model.input_range is not None:
         notes.append("Each input is first clipped to input_range_.")
     if model.privacy is not None:

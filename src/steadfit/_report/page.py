@@ -24,6 +24,7 @@ from steadfit._report.coefficients import (
     weightiest,
 )
 from steadfit._report.evidence import Evidence
+from steadfit._report.heat_maps import heat_maps
 from steadfit._report.inference import Summary
 from steadfit._report.scorecards import scorecard
 from steadfit._terms import Effect
@@ -80,6 +81,7 @@ def render(
         privacy=_privacy(model) if model.privacy else None,
         measured=_measured(model, evidence) if evidence else None,
         curves=shapes.curve_charts(shown, threat),
+        pairs=heat_maps(shown),
         glm=_glm(model) if model.inference else None,
         trees=_trees(model, threat, trees) if trees else None,
         coefficients=None if trees else _coefficients(shown, threat),
@@ -104,6 +106,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters["short"] = lambda name: wording.shortened(name, LONGEST_NAME)
     environment.filters["signed"] = lambda figure: figure.replace("-", "−")
+    environment.filters["rounded"] = rounded
     environment.filters["points"] = _points
     return environment
 
@@ -136,7 +139,7 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
         chart = scorecard(evidence).against_size()
         if evidence.ours.case.has_gaps:
             guarantee += " An empty cell, where training had none, can move it further."
-        if evidence.ours.case.grows_with_cells or trees_among(model.terms):
+        if evidence.ours.case.grows_with_cells or model.pairs or trees_among(model.terms):
             moved = wording.moved_by(model, evidence.certificate.max_shift)
             guarantee += f" On these rows, none moves {moved}."
     else:

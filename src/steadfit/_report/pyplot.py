@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from steadfit._report.chart import Axis, Bars, Chart
+from steadfit._report.heat_maps import HeatMap
 from steadfit._report.wording import shortened
 
 OURS, OTHER, GREY = "#1760b5", "#b4560b", "#7d8896"
@@ -26,7 +28,7 @@ DASHES = ["-", "--", ":", "-."]
 MOST_ACROSS = 3
 
 
-def draw(panels: Sequence[Chart | Bars]) -> Figure:
+def draw(panels: Sequence[Chart | Bars | HeatMap]) -> Figure:
     across = min(len(panels), MOST_ACROSS)
     rows = [panels[start : start + across] for start in range(0, len(panels), across)]
     heights = [max(3.0, *(1 + 0.24 * len(getattr(p, "names", ())) for p in row)) for row in rows]
@@ -36,7 +38,10 @@ def draw(panels: Sequence[Chart | Bars]) -> Figure:
         axes = figure.add_subplot(grid[at])
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_title(_literal(panel.title, 48), loc="left", fontsize="medium", weight="bold")
-        _chart(axes, panel) if isinstance(panel, Chart) else _bars(axes, panel)
+        if isinstance(panel, HeatMap):
+            _heat_map(axes, panel)
+        else:
+            _chart(axes, panel) if isinstance(panel, Chart) else _bars(axes, panel)
         _scale(axes, "x", panel.x)
     return figure
 
@@ -56,6 +61,16 @@ def _chart(axes: Axes, chart: Chart) -> None:
     _scale(axes, "y", chart.y)
 
 
+def _heat_map(axes: Axes, heat: HeatMap) -> None:
+    colours = LinearSegmentedColormap.from_list("signed", [OURS, "white", OTHER])
+    frame = heat.x.low, heat.x.high, heat.y.low, heat.y.high
+    scale: dict[str, Any] = {"vmin": -heat.limit, "vmax": heat.limit, "aspect": "auto"}
+    pyplot.colorbar(axes.imshow(heat.tiles, colours, origin="lower", extent=frame, **scale))
+    x, y, share = np.reshape(heat.dots, (-1, 3)).T
+    axes.scatter(x, y, 1 + 60 * share, "black", alpha=0.55, linewidths=0, clip_on=False)
+    _scale(axes, "y", heat.y)
+
+
 def _bars(axes: Axes, bars: Bars) -> None:
     places = np.arange(len(bars.names))
     axes.axvline(0, **STYLES["guide"])
@@ -70,7 +85,7 @@ def _bars(axes: Axes, bars: Bars) -> None:
 
 def _scale(axes: Axes, which: str, axis: Axis) -> None:
     line, margin = getattr(axes, f"{which}axis"), 0.02 * (axis.high - axis.low)
-    line.set_ticks(list(axis.ticks), list(axis.ticks.values()))
+    line.set_ticks(list(axis.ticks), [_literal(tick, 48) for tick in axis.ticks.values()])
     line.set_label_text(_literal(axis.label, 48))
     axes.set(**{f"{which}lim": (axis.low - margin, axis.high + margin)})
 

@@ -11,7 +11,7 @@ from steadfit._data.remarks import are_numbers
 from steadfit._model.model import Model
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
-from steadfit._terms import Effect
+from steadfit._terms import Effect, Pair
 from steadfit._terms.trees import trees_among
 from steadfit._threat import LinfNorm, Threat
 from steadfit._threat.tolerance import Tolerance
@@ -27,8 +27,14 @@ def label_of(model: Model, name: str) -> str:
 
 def effect_label(model: Model, effect: Effect) -> str:
     """Its name under its input's label."""
+    if isinstance(effect.term, Pair):
+        return pair_label(model, effect.term)
     name = model.inputs[effect.place].name
     return label_of(model, name) + effect.name.removeprefix(name)
+
+
+def pair_label(model: Model, pair: Pair) -> str:
+    return " × ".join(label_of(model, model.inputs[place].name) for place in pair.inputs)
 
 
 def units_of(model: Model, name: str | None) -> str:
@@ -65,7 +71,7 @@ def kind_of(model: Model, threat: Threat) -> str:
     traits = [] if model.privacy is None else ["private"]
     if threat.moves.any() and model.threat.moves.any():
         traits.append("robust")
-    lead = ", ".join(traits) or ("additive" if model.curves else "linear")
+    lead = ", ".join(traits) or ("additive" if model.curves or model.pairs else "linear")
     return "Private GLM" if model.inference else f"{lead.capitalize()} {model.loss.title}"
 
 

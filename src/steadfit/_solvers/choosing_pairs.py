@@ -34,7 +34,7 @@ PAIRS_AT_ONCE = 4
 MARGIN = 2.0
 RIDGE_ROWS = np.logspace(0.5, 5, 10)
 # No ramp is magnified beyond this, so that a few far rows cannot carry a pair.
-LEAST_SPREAD = 0.05
+LEAST_SPREAD = 0.15
 ROUGH_TOL, MOST_CELLS = 1e-3, 2 * 10**7
 
 Places = tuple[int, int]
