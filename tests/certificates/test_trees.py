@@ -36,6 +36,7 @@ GAPS = TABLE.assign(a=TABLE["a"].mask(rng.random(400) < 0.15))
 GAPS["zone"] = GAPS["zone"].mask(rng.random(400) < 0.1)
 PLAIN = TABLE[NUMBERS]
 CODES = PLAIN.assign(zone=TABLE["zone"].cat.codes.astype(int))
+AMOUNT = AMOUNT + GAPS["a"].isna().to_numpy()
 COUNT, TWO, THREE = rng.poisson(np.exp(AMOUNT / 2)), AMOUNT > 0.3, np.digitize(AMOUNT, [-0.2, 0.8])
 
 LGB = {"n_estimators": 8, "num_leaves": 8, "learning_rate": 0.5, "verbose": -1, "n_jobs": 1}
@@ -85,7 +86,7 @@ CASES = {
     "histograms, three": (ensemble.HistGradientBoostingClassifier(**HIST), GAPS, THREE),
     "boosting, filled": (
         make_pipeline(
-            coded(one_hot(), SimpleImputer(), StandardScaler()),
+            coded(one_hot(), SimpleImputer(add_indicator=True), StandardScaler()),
             ensemble.GradientBoostingRegressor(**FOREST),
         ),
         GAPS,

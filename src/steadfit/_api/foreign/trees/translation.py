@@ -4,12 +4,14 @@ The steps before the trees are not redone here, but asked. So their rounding is 
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.impute import SimpleImputer
 
 from steadfit._api.foreign.factors import Factor, plain_factor, read_factor, with_columns
 from steadfit._api.foreign.predictor import Votes
@@ -68,6 +70,18 @@ class States(NamedTuple):
     sides: Mask  # for each, the side of every state; given a `cut`, of the empty cell alone
 
 
+@dataclass(frozen=True)
+class Flagging(Labels):
+    """Also the columns for which an imputer adds an indicator of empty cells."""
+
+    flagged: set[int] = field(default_factory=set)
+
+    def trace(self, step: Any, source: int, cells: Any) -> None:
+        if not isinstance(step, SimpleImputer):
+            super().trace(step, source, cells)
+        self.flagged.add(source)
+
+
 class Numbered(Classes):
     """A `Booster` knows its classes by their positions alone."""
 
@@ -92,7 +106,7 @@ def as_trees(original: TreeOriginal, row: Frame | Matrix) -> tuple[Model, list[F
     flat = Tree(*map(np.concatenate, zip(*ensemble.trees, strict=True)))
     tests, test_of = _distinct(flat)
     labels, sources = _sources(original, row, tests)
-    found, factors = _Numbers(original, row, sources).states(tests), []
+    found, factors = _Numbers(original, row, sources, labels.flagged).states(tests), []
     first = original.features(row)
     for source, known in labels.known.items():
         assert isinstance(row, Frame)
@@ -153,10 +167,14 @@ def _distinct(flat: Tree) -> tuple[Tests, Integers]:
     return tests.take(first), test_of
 
 
-def _sources(original: TreeOriginal, row: Frame | Matrix, tests: Tests) -> tuple[Labels, Integers]:
+def _sources(
+    original: TreeOriginal, row: Frame | Matrix, tests: Tests
+) -> tuple[Flagging, Integers]:
     """The columns of categories; and the column of each feature that is a number, or `CODED`."""
-    labels, ensemble = Labels(), original.ensemble
+    labels, ensemble = Flagging(), original.ensemble
     made = transformed(Transformed.of(np.arange(original.width)), original.transformers, labels)
+    if lone := labels.flagged - {CODED, *made.source.tolist(), *labels.known}:
+        raise refusal(original.model, f"of column {min(lone)}, it keeps only whether it is empty")
     if not isinstance(row, Frame):
         if labels.known or (ensemble.levels and original.transformers):
             raise InputError("The pipeline codes categories, so X must be a data frame with them.")
@@ -206,7 +224,9 @@ def _splits(inputs: list[States], settled: Mask) -> tuple[Integers, Any]:
 class _Numbers:
     """The columns of numbers. Each of their features must rise with its column, or stay level."""
 
-    def __init__(self, original: TreeOriginal, row: Frame | Matrix, sources: Integers) -> None:
+    def __init__(
+        self, original: TreeOriginal, row: Frame | Matrix, sources: Integers, flagged: set[int]
+    ) -> None:
         self.original, self.row, self.sources = original, row, sources
         self.columns: list[int] = np.unique(sources[sources != CODED]).tolist()
         if isinstance(row, Frame):
@@ -215,6 +235,11 @@ class _Numbers:
         else:
             narrow = [row.dtype == np.float32] * len(self.columns)
         self.narrow = dict(zip(self.columns, narrow, strict=True))
+        for source in flagged.intersection(self.columns):  # its indicator is level among numbers
+            cells = np.zeros((2, original.width))
+            cells[1, source] = np.nan
+            if (both := original.accepted(self._table(cells))) is not None:
+                self.sources = np.where(both[1] > both[0], source, self.sources)
 
     def states(self, tests: Tests) -> dict[int, States]:
         if not self.columns:
