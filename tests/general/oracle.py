@@ -38,18 +38,20 @@ class Case:
     at_most: int | None = None
     alpha: float = 0.0
     fit_intercept: bool = True
+    quantile: float | None = None
+    monotonic_cst: dict | None = None
 
     @property
     def n_classes(self):
         return self.family if isinstance(self.family, int) else 0
 
     def estimator(self):
-        names = "radius", "at_most", "alpha", "fit_intercept"
+        names = "radius", "at_most", "alpha", "fit_intercept", "monotonic_cst"
         options = {name: getattr(self, name) for name in names}
         options |= {"bounds": self.bounds or None, "curves": self.curves or False}
         if self.n_classes:
             return RobustClassifier(**options)
-        return RobustRegressor(family=self.family, **options)
+        return RobustRegressor(family=self.family, quantile=self.quantile, **options)
 
     def fit(self):
         more = {} if self.exposure is None else {"exposure": self.exposure}
@@ -85,6 +87,17 @@ def random_case(seed, n_rows=90):
     case.at_most = [None, 1, 2][rng.integers(3)]
     case.alpha = [0.0, 0.0, 0.01][rng.integers(3)]
     case.fit_intercept = bool(rng.random() < 0.85)
+    return case
+
+
+def shaped_case(seed, n_rows=90):
+    """With a quantile, or with directions for a line and for a column that may bend, or both."""
+    rng = np.random.default_rng([seed, 1])
+    case = random_case(6 * seed + [0, 1, 0, 3][seed % 4], n_rows)
+    if case.family == "gaussian":
+        case.quantile = rng.choice([0.1, 0.5, 0.9])
+    if seed % 4:
+        case.monotonic_cst = {name: int(rng.choice([-1, 1])) for name in "abd"}
     return case
 
 
@@ -131,6 +144,11 @@ class Objective:
         self.fitted.append((cp.Variable(value.shape), value))
         return self.fitted[-1][0]
 
+    def _hold(self, name, slopes):
+        if direction := (self.case.monotonic_cst or {}).get(name):
+            self.constraints.append(direction * slopes >= 0)
+            assert (direction * self.fitted[-1][1] >= 0).all()
+
     def _deviations(self, columns, share=None):
         share = self.share if share is None else share
         return np.sqrt(share @ (columns - share @ columns / share.sum()) ** 2)
@@ -146,6 +164,7 @@ class Objective:
 
     def _line(self, name, coef):
         w, (x, low, high) = self._variable(coef), self._cells(name)
+        self._hold(name, w)
         self.ridge += self.case.alpha * self._deviations(x) ** 2 * cp.sum_squares(w)
 
         def term(direction):
@@ -178,6 +197,7 @@ class Objective:
         if not case.fit_intercept:
             centre = np.clip(-knots[:-1] / np.diff(knots), 0, 1)
         w = self._variable(np.diff(values))
+        self._hold(name, w)
         gap = self._variable(empty_weights(model, case, name)[:, None])
 
         per_row = self._curvature() / len(case.y)
@@ -202,6 +222,11 @@ class Objective:
     def _curvature(self):
         """The loss's mean second derivative at the best constant."""
         case = self.case
+        if q := case.quantile:  # it has none, so its slopes and its mean stand in
+            best = np.quantile(case.y, q, weights=self.share, method="inverted_cdf")
+            errors = case.y - best * case.fit_intercept
+            slopes = q * (errors > 0) - (1 - q) * (errors < 0)
+            return self.share @ slopes**2 / (2 * self.share @ (slopes * errors))
         if case.n_classes or case.family == "gaussian":
             return 1 if case.n_classes else 2
         power = self.power
@@ -236,6 +261,8 @@ class Objective:
         up, down = self._highest(np.ones(1)), self._highest(-np.ones(1))
         if case.n_classes:
             return cp.logistic(cp.multiply(y == 0, up) + cp.multiply(y == 1, down))
+        if q := case.quantile:
+            return cp.maximum((1 - q) * (up - y), q * (down + y))
         if case.family == "gaussian":
             return cp.square(cp.pos(cp.maximum(up - y, down + y)))
         # The loss is convex, so a wider interval than the row's own can only cost more.
