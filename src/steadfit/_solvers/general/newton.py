@@ -16,11 +16,11 @@ from steadfit._solvers.general.subproblem import LocalModel, Minimum, minimise
 from steadfit._types import Floats
 
 STAGE = "Fitting"
-MOST_STEPS, MOST_TRIALS, MOST_STALLS = 400, 25, 4
+MOST_STEPS, MOST_TRIALS, MOST_STALLS, MOST_PROOFS = 400, 25, 4, 40
 FIRST_DAMPING, PROOF_DAMPING, LEAST_DAMPING = 1e-8, 1e-11, 1e-14
 # Up to this many cells, a smooth fit goes on past `tol` for as long as its steps converge quickly.
 TINY_TABLE, LARGE_TABLE = 3000, 10**6
-NEAR = 3e-3
+NEAR, MOST_CARE = 3e-3, 1e12
 TALL = 50  # rows for each feature
 
 
@@ -56,7 +56,7 @@ class Continuation:
         """The best weights, and their proved gap."""
         if self.is_near and self.design.all_ridged:
             self.proof.from_point(self.at)
-        stalls, last, done = 0, math.inf, 0.0
+        stalls, n_proofs, last, done = 0, 0, math.inf, 0.0
         for _ in range(MOST_STEPS if self.proof.gap(self.best) > self.tol else 0):
             refuse_separable(self.objective, self.at)
             at, allowed = self.at, self.tol * self.proof.size(self.at)
@@ -67,8 +67,10 @@ class Continuation:
             _progress.report(STAGE, done := max(done, self._share_done(left / allowed)))
             polishing = self.polishes and 1e-17 * at.value < least.decrease <= last / 4
             last, self.renews = least.decrease, least.decrease < NEAR * at.exact
-            if left <= allowed and not polishing and self._prove(least):
-                break
+            if left <= allowed and not polishing:
+                n_proofs += 1
+                if self._prove(least) or n_proofs == MOST_PROOFS:
+                    break
             if self.is_tall and at.slack > 0.5 * allowed and self._stride(least, allowed):
                 continue
             if at.slack > max(0.5 * allowed, 3 * least.decrease) and self.band > 1e-12:
@@ -118,7 +120,9 @@ class Continuation:
     def _minimise(self, model: LocalModel) -> Minimum:
         costs, design = np.where(model.costs > 0, model.costs, 1.0), self.design
         negligible = (1e-18 if self.polishes else 0.1 * self.tol) * self.proof.size(self.at)
-        least = minimise(model, design.penalty, design.metric, self.tied * costs, negligible)
+        care = self.proof.care
+        about = design.penalty, design.metric, self.tied * costs, negligible / care
+        least = minimise(model, *about, None if care == 1 else 0.1 / care)
         self.tied = least.multipliers / costs
         return least
 
@@ -219,6 +223,8 @@ class Continuation:
             proof.from_step(self.at, hessian, least, remix=True)
         if proof.gap(self.best) > self.tol:
             self.damping = max(self.damping / 30, LEAST_DAMPING)
+            if not hessian.is_stored:  # conjugate gradients may have stopped too soon
+                proof.care = min(30 * proof.care, MOST_CARE)
             if newton.decrease < 1e-4 * allowed:
                 self.rate = 1.0
             return False

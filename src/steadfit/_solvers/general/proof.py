@@ -28,6 +28,7 @@ RIDGED_RESIDUAL, RESIDUAL = 1e-2, 1e-22
 class Proof:
     def __init__(self, objective: Objective, tol: float) -> None:
         self.objective, self.design, self.tol = objective, objective.design, tol
+        self.care = 1.0  # it rises when a proof fails
         self.lower = self._slope = 0.0  # the root mean square of the rows' slopes
         # The longest chain of additions behind a sum, times the rounding of each.
         longest, n_blocks = objective.blocks.reduce(_lengths, _merge_lengths)
@@ -50,11 +51,12 @@ class Proof:
         self, model: LocalModel, u: Floats, at: Point, step: Floats | None = None, care: float = 1.0
     ) -> Minimum:
         """As exactly as a proof needs it, and `care` times more so."""
+        care *= self.care
         design, negligible = self.design, 0.1 * self.tol * self.size(at) / care
         residual = (
             RIDGED_RESIDUAL if design.all_ridged and not model.hessian.is_stored else RESIDUAL
         )
-        return minimise(model, design.penalty, design.metric, u, negligible, residual / care, step)
+        return minimise(model, design.penalty, design.metric, u, negligible, max(residual / care, RESIDUAL), step)
 
     def from_point(self, at: Point) -> None:
         """Where all weights have a ridge, only the intercepts need a step."""

@@ -14,7 +14,7 @@ from steadfit._types import Floats
 
 # Stiffness is in multiples of the Hessian's diagonal.
 ADMM_STIFFNESS, LAST_STIFFNESS = 0.4, 1e4
-MOST_ROUNDS, MOST_STEPS, MOST_PRODUCTS = 30, 40, 500
+MOST_ROUNDS, MOST_STEPS, MOST_PRODUCTS = 30, 40, 2000
 
 
 class Effort(NamedTuple):
@@ -78,7 +78,8 @@ def minimise(
         state.z = state.u + stiffness * penalty.map("levelled", penalty.forward(state.weights))
         n_steps = state.descend(stiffness, allowed)
         slope, decrease, gap = state.progress()
-        if gap <= allowed * max(decrease, negligible) and n_steps < MOST_STEPS:
+        is_solved = gap <= allowed * max(decrease, negligible) and n_steps < MOST_STEPS
+        if is_solved or state.n_products >= MOST_PRODUCTS:
             break
         # A stiffer round gains more, but takes more steps, and magnifies rounding.
         growth = 0.1 if n_steps == MOST_STEPS else effort.growth ** max(1 - n_steps / 30, 0)
@@ -98,6 +99,7 @@ class _Lagrangian:
     ) -> None:
         self.model, self.penalty, self.metric, self.negligible = model, penalty, metric, negligible
         self.step, self.smooth, self.z, self.u = np.zeros_like(model.origin), model.gradient, u, u
+        self.n_products = 0
         self._before = penalty.value(model.origin, model.costs)
 
     @property
@@ -171,7 +173,8 @@ class _Lagrangian:
             return direction, hessian.times(direction)
         move, curved = np.zeros((2, *gradient.shape))
         size, gained = -float(np.vdot(gradient, direction)), 0.0
-        for _ in range(MOST_PRODUCTS):
+        while self.n_products < MOST_PRODUCTS:
+            self.n_products += 1
             own = hessian.times(direction)
             total = own + kinks.times(direction)
             if not (curvature := float(np.vdot(direction, total))) > 0:
