@@ -97,7 +97,7 @@ def _best_multiple(problem: Problem, standard: Ball, largest: float, matched: fl
     if n_trials < 2:
         return matched
     least = LEAST_ALPHA if problem.loss.link.saturates else 0.0
-    problem = replace(problem, alpha=max(problem.alpha, least), tol=TRIAL_TOL)
+    problem = replace(problem, alpha=max(problem.alpha, least), tol=TRIAL_TOL, needs_proof=False)
     multiples, risks = np.geomspace(largest, matched, n_trials), []
     alone = np.bincount(places := problem.encoding.places) == 1
     threat = Threat.of_ball(standard, places, alone)

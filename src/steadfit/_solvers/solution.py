@@ -43,6 +43,7 @@ class Problem:
     fills: Floats | float = np.nan  # what an empty cell stands for, by encoded column
     limits: Floats | None = None  # of each input, which the rows are clipped to
     encoded: Dataset[Batch] | None = None  # the rows with indicators, if there is a category
+    needs_proof: bool = True  # or else a fit may stop where `tol` seems to be met
     spread: Floats | None = None  # of each encoded column, for the terms to keep
     pairs: tuple[Joint, ...] = ()
 

@@ -51,6 +51,7 @@ class Block:
         self.offset = (design.penalty.directions[directions] @ constant)[:, None]
         if batch.offset is not None:
             self.offset = self.offset + np.outer(1 - 2 * directions, batch.offset)
+        self.prior: Floats | float = 0.0  # see `OneScore`
         self.index, self.spread = batch.index, design.spread
         self.width, self.n_cells, self.owner = design.width, design.n_cells, design.owner
         self.ends = design.forest.ends(batch.X) if design.forest else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit._design.linalg import reciprocal
 from steadfit._solvers.general.worst_loss import nearness
-from steadfit._types import Floats
+from steadfit._types import Floats, Integers
 
 
 class Choice(Protocol):
@@ -21,8 +21,8 @@ class Choice(Protocol):
     def response(self, change: Floats, ties: Floats) -> Floats:
         """The derivative of the marginals, along a change of the rises."""
 
-    def ties(self, rises: Floats | None, barrier: float) -> Floats:
-        """What `response` needs to know. Only a barrier needs the rises."""
+    def ties(self, rises: Floats | None, barrier: float, rows: Integers) -> Floats:
+        """What `response` needs to know of some rows. Only a barrier needs the rises."""
 
 
 class TopK:
@@ -40,7 +40,8 @@ class TopK:
         mean = (ties * change).sum(axis=0) * reciprocal(ties.sum(axis=0))
         return ties * (change - mean) / self.width
 
-    def ties(self, rises: Floats | None, barrier: float) -> Floats:
+    def ties(self, rises: Floats | None, barrier: float, rows: Integers) -> Floats:
         if rises is None:
-            return ((self.marginals > 0) & (self.marginals < 1)).astype(np.float64)
-        return nearness(2 * (rises - self._threshold) / self.width, barrier)
+            marginals = self.marginals.take(rows, axis=1)
+            return ((marginals > 0) & (marginals < 1)).astype(np.float64)
+        return nearness(2 * (rises[:, rows] - self._threshold[rows]) / self.width, barrier)

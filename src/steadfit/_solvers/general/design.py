@@ -65,9 +65,10 @@ class Design:
         moves = stated.moves.any() or bool(threat.indicator_radii)
         self.two_sided = not problem.loss.n_classes and (moves or scales.is_kinked)
         # Whether rows have their own kinks.
-        self.is_smoothed = self.two_sided or self.n_cells > 0 or bool(self.forest)
+        self.has_choices = self.n_cells > 0 or bool(self.forest)
+        self.is_smoothed = self.two_sided or self.has_choices
         # Whether one product gives a row's highest score and its lowest.
-        self.is_mirrored = not (self.n_cells or self.forest or (curves and moves))
+        self.is_mirrored = not (self.has_choices or (curves and moves))
         # The encoded column of each feature, or -1.
         self.columns = np.full(self.width, -1)
         for basis in self.bases:

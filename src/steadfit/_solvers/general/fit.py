@@ -34,7 +34,9 @@ def fit_path(problem: Problem, threats: Sequence[Threat]) -> list[Solution]:
         elif last and np.array_equal(last[0].columns, design.columns):
             is_alike = len(last[1].attack) == design.penalty.size
             start = last[1] if is_alike else Start(last[1].weights, np.zeros(design.penalty.size))
-        found, gap = Continuation(Objective(problem.rows, design), problem.tol, start).run()
+        found, gap = Continuation(Objective(problem.rows, design), problem.tol, start).run(
+            problem.needs_proof
+        )
         solutions.append(Solution(*design.model(found.weights), gap))
         last = design, found
     return solutions

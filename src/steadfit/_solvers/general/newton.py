@@ -21,6 +21,7 @@ FIRST_DAMPING, PROOF_DAMPING, LEAST_DAMPING = 1e-8, 1e-11, 1e-14
 # Up to this many cells, a smooth fit goes on past `tol` for as long as its steps converge quickly.
 TINY_TABLE, LARGE_TABLE = 3000, 10**6
 NEAR, MOST_CARE = 3e-3, 1e12
+NARROW = 0.035
 TALL = 50  # rows for each feature
 
 
@@ -42,7 +43,8 @@ class Continuation:
         self.rate = 1.0 if self.rate > 0.5 else self.rate
         # With many rows to a weight, few rest on their kinks, and the bands can narrow in stride.
         self.is_tall = n_rows >= TALL * design.width and not design.scales.is_kinked
-        self.band = 0.3 if design.scales.is_kinked else 0.03 if self.is_tall else 0.3
+        self.band = 0.3 if design.scales.is_kinked else 0.03 if self.is_tall else 0.1
+        self._recentres, self._last_slack = design.two_sided and not design.has_choices, math.inf
         self.renews = False  # whether the last Hessian was taken so near that it can serve again
         self.polishes = not design.is_smoothed and n_rows * design.width <= TINY_TABLE
         start = start or Start(np.zeros(design.shape), np.zeros(design.penalty.size))
@@ -52,7 +54,7 @@ class Continuation:
         order = 1 if self.is_near else 2
         self.best = self.at = objective.at(start.weights, self.tied, smoothing, self.rate, 0, order)
 
-    def run(self) -> tuple[Start, float]:
+    def run(self, needs_proof: bool) -> tuple[Start, float]:
         """The best weights, and their proved gap."""
         if self.is_near and self.design.all_ridged:
             self.proof.from_point(self.at)
@@ -67,6 +69,8 @@ class Continuation:
             _progress.report(STAGE, done := max(done, self._share_done(left / allowed)))
             polishing = self.polishes and 1e-17 * at.value < least.decrease <= last / 4
             last, self.renews = least.decrease, least.decrease < NEAR * at.exact
+            if left <= allowed and not needs_proof:
+                return Start(least.target, at.mixture), 1.0
             if left <= allowed and not polishing:
                 n_proofs += 1
                 if self._prove(least) or n_proofs == MOST_PROOFS:
@@ -74,7 +78,8 @@ class Continuation:
             if self.is_tall and at.slack > 0.5 * allowed and self._stride(least, allowed):
                 continue
             if at.slack > max(0.5 * allowed, 3 * least.decrease) and self.band > 1e-12:
-                self._sharpen(hessian, allowed)
+                if hessian.is_stored or not self._recentre():
+                    self._sharpen(hessian, allowed)
             elif not self._search(least) and (stalls := stalls + 1) == MOST_STALLS:
                 if left > allowed:
                     self._prove(least)
@@ -177,10 +182,24 @@ class Continuation:
             self.at, self.band = found, self.band * factor
         return self.is_tall
 
+    def _recentre(self) -> bool:
+        """The method of multipliers on the rows, while it works. Narrow bands would slow
+        conjugate gradients."""
+        at, last = self.at, self._last_slack
+        if not self._recentres or self.band > NARROW:
+            return False
+        self._last_slack = at.slack if at.slack < last / 2 else math.inf
+        if at.slack < last / 2:
+            self.objective.recentre(at)
+            self.at = self._read(at.weights, 2)
+        return at.slack < last / 2
+
     def _sharpen(self, hessian: Hessian, allowed: float) -> None:
         """Narrow the bands, and follow the optimum's tangent, on which rows stay in their bands."""
         at, old = self.at, np.array(self.at.query.smoothing)
         factor = float(np.clip(math.sqrt(0.1 * allowed / at.slack), 0.1, 0.5))
+        if self._recentres and not hessian.is_stored:
+            factor = max(factor, 0.3)
         new = factor * np.array(self._smoothing(self.proof.size(at), at.reach))
         new = np.clip(new, 0.02 * old, 0.5 * old)
         nudge = 1e-3

@@ -1,5 +1,6 @@
 """The objective under one threat: its value and derivatives, as sums over all rows."""
 
+import copy
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,12 +16,13 @@ from steadfit._solvers.general.forest_passes import score
 from steadfit._solvers.general.hessian import Hessian, Matrix, Products
 from steadfit._solvers.general.kinks import Interval
 from steadfit._solvers.general.passes import Gradient, Gram, Query, Scored, Smoothing
+from steadfit._solvers.general.worst_loss import OneScore
 from steadfit._types import Floats, Mask
 
 # A Hessian is always a matrix up to the first number of weights, and never beyond the second.
 FEW_WEIGHTS, MOST_WEIGHTS = 300, 6000
 # A sampled Hessian has about this many rows for each feature.
-ROWS_PER_FEATURE = 100
+ROWS_PER_FEATURE = 80
 # The products that a Newton step is expected to need, until one has needed more.
 FEWEST_PRODUCTS = 30
 # Dense columns share a block of the preconditioner, if it has at most this many weights.
@@ -55,7 +57,9 @@ class Objective:
     def __init__(self, rows: Dataset[Batch], design: Design) -> None:
         self.design, self.penalty, self.n_rows = design, design.penalty, rows.n_rows
         self.blocks = rows.derive(functools.partial(split, design=design))
-        self.n_products, self._products_per_step = 0, FEWEST_PRODUCTS
+        self.n_products = 0
+        # A loss without curvature leaves a Hessian that conjugate gradients are slow to solve.
+        self._products_per_step = FEWEST_PRODUCTS * (20 if design.scales.is_kinked else 1)
         self._kept: tuple[Corner, Gram] | None = None  # the last matrix without its bands
         self._sharpness = 1e5 * np.sqrt(self.penalty.stiffness(design.metric) / design.scales.loss)
         at = design.diagonal.features if design.diagonal else None
@@ -135,6 +139,10 @@ class Objective:
     def dual(self, query: Query, step: Floats, *, remix: bool) -> tuple[Floats, Gradient]:
         """One pass: see `Scored.add_dual`."""
         return self._sum(functools.partial(_dual, query, step, remix))
+
+    def recentre(self, point: Point) -> None:
+        """One pass, which moves each row's band to the mixture that it has at this point."""
+        self.blocks = self.blocks.derive(functools.partial(_recentred, point.query))
 
     def slope(self, at: Point, step: Floats) -> float:
         kinked = (at.costs * at.attack) @ self.penalty.forward(step)
@@ -227,6 +235,15 @@ def _dual(query: Query, step: Floats, remix: bool, blocks: list[Block]) -> tuple
 @np.errstate(all="ignore")
 def _scored(query: Query, blocks: list[Block]) -> list[Scored]:
     return [score(block, query) for block in blocks]
+
+
+def _recentred(query: Query, blocks: list[Block]) -> list[Block]:
+    blocks = [copy.copy(block) for block in blocks]
+    for block in blocks:
+        worst = Scored(block, query).worst
+        assert isinstance(worst, OneScore)
+        block.prior = np.clip(worst.lead, -1, 1)
+    return blocks
 
 
 def _total(scored: Dataset[list[Scored]], measure: Callable[[Scored], Any]) -> Any:

@@ -15,6 +15,8 @@ from steadfit._solvers.general.worst_loss import OneScore, OwnSide, Rivals, Wors
 from steadfit._types import Floats, Integers, Mask
 
 GRAM_CELLS = 2**16
+# The bands add little to a tall table's curvature, so they get this share of its sampled rows.
+MINOR = 0.25
 
 
 class Smoothing(NamedTuple):
@@ -196,7 +198,7 @@ class Scored:
         owner = np.resize(block.owner[corner.kept], corner.size)
         total = gram.by_pair[block.directions[e] % len(gram.by_pair)]
         for rows in self._chunks(curvature > 0, corner):
-            ties = self._ties[e].take(rows, axis=1)
+            ties = self.choices[e].ties(self._rises[e], self.query.barrier, rows)
             each = block.attacked(rows, e, self.mixture[e], np.sqrt(ties), corner, paid_only=True)
             total += weighted_gram(each, curvature[rows]) * (owner[:, None] == owner)
             each *= np.sqrt(ties).take(owner, axis=0).T
@@ -221,7 +223,14 @@ class Scored:
             return OwnSide(design.loss, block.y, block.offset, tops)
         sign, width = 1.0 - 2 * block.directions[:, None], self.query.smoothing.losses
         return OneScore(
-            design.loss, block.y, sign, block.offset, tops, width, design.scales.is_kinked
+            design.loss,
+            block.y,
+            sign,
+            block.offset,
+            tops,
+            width,
+            design.scales.is_kinked,
+            block.prior,
         )
 
     def _change(self, step: Floats) -> tuple[Floats, list[Floats]]:
@@ -252,7 +261,11 @@ class Scored:
 
     @cached_property
     def _sampled(self) -> Floats:
-        return self._sample(self.worst.curvature.sum(axis=0)) if self.query.rate < 1 else np.ones(1)
+        return (
+            self._sample(self.worst.curvature.sum(axis=0), is_main=True)
+            if self.query.rate < 1
+            else np.ones(1)
+        )
 
     @cached_property
     def _band(self) -> Floats:
@@ -263,14 +276,15 @@ class Scored:
         return curvature
 
     @cached_property
+    def _rises(self) -> list[Floats | None]:
+        """A barrier needs them again."""
+        own = zip(*self._own(), strict=True)
+        return [self.block.rises(v, t) if self.query.barrier else None for v, t in own]
+
+    @cached_property
     def _ties(self) -> list[Floats]:
-        barrier, ties = self.query.barrier, list[Floats]()
-        for choice, v, t in zip(self.choices, *self._own(), strict=True):
-            if ties and self.block.is_symmetric:
-                ties.append(ties[0])
-            else:
-                ties.append(choice.ties(self.block.rises(v, t) if barrier else None, barrier))
-        return ties
+        rows, pairs = np.arange(len(self.block)), zip(self.choices, self._rises, strict=True)
+        return [choice.ties(rises, self.query.barrier, rows) for choice, rises in pairs]
 
     @cached_property
     def _tie_slopes(self) -> Floats:
@@ -279,9 +293,10 @@ class Scored:
         slopes = self.worst.slopes * (bool(self.query.barrier) | (n_tied > 1))
         return slopes * self._sample((slopes * np.maximum(n_tied, 1)).sum(axis=0))
 
-    def _sample(self, curvature: Floats) -> Floats:
+    def _sample(self, curvature: Floats, *, is_main: bool = False) -> Floats:
         """One over its chance for each row that is drawn, and else 0. Heavy rows are sure to be."""
-        block, wanted = self.block, self.query.rate * len(self.block)
+        is_main |= self.query.design.scales.is_kinked
+        block, wanted = self.block, self.query.rate * len(self.block) * (1 if is_main else MINOR)
         if self.query.rate >= 1 or (count := np.count_nonzero(curvature)) <= wanted:
             return np.ones(1)
         importance = curvature * block.weight * block.leverage

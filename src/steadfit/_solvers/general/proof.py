@@ -56,7 +56,15 @@ class Proof:
         residual = (
             RIDGED_RESIDUAL if design.all_ridged and not model.hessian.is_stored else RESIDUAL
         )
-        return minimise(model, design.penalty, design.metric, u, negligible, max(residual / care, RESIDUAL), step)
+        return minimise(
+            model,
+            design.penalty,
+            design.metric,
+            u,
+            negligible,
+            max(residual / care, RESIDUAL),
+            step,
+        )
 
     def from_point(self, at: Point) -> None:
         """Where all weights have a ridge, only the intercepts need a step."""

@@ -42,7 +42,7 @@ class OneScore(WorstLoss):
 
     With both, each counts only where it raises the loss. A loss that `is_kinked` is instead the
     larger of two lines, one for each. The larger of the two losses is smoothed like Huber's, where
-    they differ by less than twice `width`.
+    they differ by less than twice `width`. A `prior` lead, as a multiplier, moves that band.
     """
 
     def __init__(
@@ -54,6 +54,7 @@ class OneScore(WorstLoss):
         tops: Floats,
         width: float,
         is_kinked: bool,
+        prior: Floats | float = 0.0,
     ) -> None:
         self.loss, self.y, self.sign, self.offset, self.width = loss, y, sign, offset, width
         self.scores = sign * (tops + offset)
@@ -71,12 +72,12 @@ class OneScore(WorstLoss):
                 self.rising = 1.0 - (self.rates <= 0)
                 values *= self.rising
                 self.rates *= self.rising
-            self.lead = (values[0] - values[1]) * (0.5 / width)
+            self.lead = (values[0] - values[1]) * (0.5 / width) + prior
             lead = np.clip(self.lead, -1, 1)
             self.mix = 0.5 + sign / 2 * lead
             self.exact = np.maximum(values[0], values[1])
             self.mixed = self.mix[0] * values[0] + self.mix[1] * values[1]
-            self.value = self.mixed + width / 2 * (1 - lead * lead)
+            self.value = self.mixed + width / 2 * (1 - np.square(lead - prior))
         self.slopes = self.mix * self.rates
 
     @cached_property
