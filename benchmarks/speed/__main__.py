@@ -6,6 +6,7 @@ from functools import partial
 from benchmarks.speed import (
     certificates,
     classifier,
+    general,
     intervals,
     levels,
     peers,
@@ -34,7 +35,8 @@ PARTS = {
     "curves": partial(intervals.beside_peers, intervals.curves),
     "pieces": intervals.memory_by_pieces,
     "counts": partial(intervals.beside_peers, intervals.counts),
-    "wide": partial(intervals.beside_peers, intervals.wide, repeats=1),
+    "general": general.beside_peers,
+    "general-growth": general.growth,
     "private": private.beside_peers,
     "peers": peers.beside_lassos_and_cvxpy,
     "growth": scaling.growth,

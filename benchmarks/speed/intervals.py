@@ -9,7 +9,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import PoissonRegressor
 
 from benchmarks.speed.fits import TALL, peak_bytes, table
-from benchmarks.speed.levels import frame, ridge
 from benchmarks.timing import race
 from steadfit import RobustClassifier, RobustRegressor, SteadfitWarning
 from steadfit._solvers.general import knots
@@ -48,23 +47,6 @@ def counts():
         ours = fit(RobustRegressor, X, y, radius=radius, family="poisson")
         peer = fit(PoissonRegressor, X, y, tol=1e-6)
         yield f"Poisson, `radius={radius!r}`", "`PoissonRegressor(tol=1e-6)`", ours, peer
-
-
-def wide():
-    X, y = frame()
-    counts = np.random.default_rng(0).poisson(np.exp(y / 4))
-    peer = partial(ridge, X, y)
-    for name, target, options in (
-        ("`radius='5%'`", y, {"radius": "5%"}),
-        ("curves", y, {"curves": True}),
-        ("Poisson", counts, {"family": "poisson"}),
-        ("`any` and `at_most=1`", y, {"radius": {"a": "20%", "g": "any"}, "at_most": 1}),
-    ):
-        ours = fit(RobustRegressor, X, target, **options)
-        yield f"1,500 categories, {name}", "one-hot and `Ridge`", ours, peer
-    X, y = timing_problem(10_000, 100)
-    ours, peer = fit(RobustRegressor, X, y, curves=True), fit(HistGradientBoostingRegressor, X, y)
-    yield "Curves on 10,000 × 100", "`HistGradientBoostingRegressor`", ours, peer
 
 
 def memory_by_pieces() -> None:

@@ -18,16 +18,18 @@ NUMBERS = list("abcde")
 LEVELS = tuple(f"L{level}" for level in range(1500))
 
 
-def frame(n_rows=100_000):
+def frame(n_rows=100_000, n_levels=1500):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(n_rows, len(NUMBERS))), columns=NUMBERS)
-    codes = rng.integers(len(LEVELS), size=n_rows)
-    y = 2 * X.a - X.b + rng.normal(size=len(LEVELS))[codes] + rng.normal(size=n_rows)
+    codes = rng.integers(n_levels, size=n_rows)
+    y = 2 * X.a - X.b + rng.normal(size=n_levels)[codes] + rng.normal(size=n_rows)
     return X.assign(g=np.array(LEVELS)[codes]), y
 
 
 def ridge(X, y):
-    coded = sparse.hstack([X[NUMBERS].to_numpy(), OneHotEncoder().fit_transform(X[["g"]])], "csr")
+    coded = sparse.hstack(
+        [X.drop(columns="g").to_numpy(), OneHotEncoder().fit_transform(X[["g"]])], "csr"
+    )
     return Ridge().fit(coded, y)
 
 

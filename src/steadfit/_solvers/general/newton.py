@@ -21,7 +21,7 @@ FIRST_DAMPING, PROOF_DAMPING, LEAST_DAMPING = 1e-8, 1e-11, 1e-14
 # Up to this many cells, a smooth fit goes on past `tol` for as long as its steps converge quickly.
 TINY_TABLE, LARGE_TABLE = 3000, 10**6
 NEAR, MOST_CARE = 3e-3, 1e12
-NARROW = 0.035
+NARROW = 0.012
 TALL = 50  # rows for each feature
 
 
@@ -44,7 +44,8 @@ class Continuation:
         # With many rows to a weight, few rest on their kinks, and the bands can narrow in stride.
         self.is_tall = n_rows >= TALL * design.width and not design.scales.is_kinked
         self.band = 0.3 if design.scales.is_kinked else 0.03 if self.is_tall else 0.1
-        self._recentres, self._last_slack = design.two_sided and not design.has_choices, math.inf
+        self._recentres = design.two_sided and not design.has_choices
+        self._slacks: list[float] = []  # at each recentring of bands of this width
         self.renews = False  # whether the last Hessian was taken so near that it can serve again
         self.polishes = not design.is_smoothed and n_rows * design.width <= TINY_TABLE
         start = start or Start(np.zeros(design.shape), np.zeros(design.penalty.size))
@@ -77,7 +78,10 @@ class Continuation:
                     break
             if self.is_tall and at.slack > 0.5 * allowed and self._stride(least, allowed):
                 continue
-            if at.slack > max(0.5 * allowed, 3 * least.decrease) and self.band > 1e-12:
+            if (
+                at.slack > max(0.5 * allowed, least.decrease / self._exactness)
+                and self.band > 1e-12
+            ):
                 if hessian.is_stored or not self._recentre():
                     self._sharpen(hessian, allowed)
             elif not self._search(least) and (stalls := stalls + 1) == MOST_STALLS:
@@ -126,6 +130,8 @@ class Continuation:
         costs, design = np.where(model.costs > 0, model.costs, 1.0), self.design
         negligible = (1e-18 if self.polishes else 0.1 * self.tol) * self.proof.size(self.at)
         care = self.proof.care
+        if self._slacks:
+            negligible = min(negligible, self.at.slack * self._exactness)
         about = design.penalty, design.metric, self.tied * costs, negligible / care
         least = minimise(model, *about, None if care == 1 else 0.1 / care)
         self.tied = least.multipliers / costs
@@ -185,14 +191,23 @@ class Continuation:
     def _recentre(self) -> bool:
         """The method of multipliers on the rows, while it works. Narrow bands would slow
         conjugate gradients."""
-        at, last = self.at, self._last_slack
-        if not self._recentres or self.band > NARROW:
+        at, slacks = self.at, self._slacks
+        if not self._recentres or self.band > NARROW or (slacks and at.slack > 0.7 * slacks[-1]):
+            slacks.clear()
             return False
-        self._last_slack = at.slack if at.slack < last / 2 else math.inf
-        if at.slack < last / 2:
-            self.objective.recentre(at)
-            self.at = self._read(at.weights, 2)
-        return at.slack < last / 2
+        slacks.append(at.slack)
+        self.objective.recentre(at)
+        self.at = self._read(at.weights, 2)
+        return True
+
+    @property
+    def _exactness(self) -> float:
+        """The share of the slack that a step's decrease must be below, before the bands change.
+
+        Once they are recentred, the slack is of first order in the weights' error, and the
+        decrease of second.
+        """
+        return 0.3 * min(self.at.slack / self._slacks[0], 1) if self._slacks else 1 / 3
 
     def _sharpen(self, hessian: Hessian, allowed: float) -> None:
         """Narrow the bands, and follow the optimum's tangent, on which rows stay in their bands."""

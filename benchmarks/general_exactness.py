@@ -1,6 +1,6 @@
 """How far fits under random mixes of words, limits, curves and families are from CVXPY's optimum.
 
-    python -m benchmarks.interval_exactness [NUMBER OF CASES]
+    python -m benchmarks.general_exactness [NUMBER OF CASES]
 
 A negative excess means that CVXPY's objective is the higher.
 """
