@@ -23,7 +23,12 @@ def table(package, name, target, *drop):
         (("MASS", "ships", "incidents"), {"radius": "5%", "family": "poisson"}),
         (
             ("ggplot2", "msleep", "sleep_total", "name", "genus"),
-            {"radius": {"awake": "up 20%", "vore": "any"}, "at_most": 1, "family": "gamma"},
+            {
+                "radius": {"awake": "up 20%", "vore": "any"},
+                "at_most": 1,
+                "family": "gamma",
+                "alpha": 0,
+            },
         ),
     ],
     ids=lambda value: value[1] if isinstance(value, tuple) else "",

@@ -59,41 +59,47 @@ class Continuation:
         """The best weights, and their proved gap."""
         if self.is_near and self.design.all_ridged:
             self.proof.from_point(self.at)
+        if self.proof.gap(self.best) > self.tol and (unproved := self._descend(needs_proof)):
+            if not needs_proof:
+                return Start(unproved.target, self.at.mixture), 1.0
+            self._prove(unproved)
+        refuse_separable(self.objective, self.best, thorough=True)
+        _progress.report(STAGE, 1.0)
+        return Start(self.best.weights, self.best.mixture), self.proof.gap(self.best)
+
+    def _descend(self, needs_proof: bool) -> Minimum | None:
+        """Until the gap is proved. Otherwise it returns the step that it stopped at."""
         stalls, n_proofs, last, done = 0, 0, math.inf, 0.0
-        for _ in range(MOST_STEPS if self.proof.gap(self.best) > self.tol else 0):
+        for remaining in reversed(range(MOST_STEPS + 1)):
             refuse_separable(self.objective, self.at)
             at, allowed = self.at, self.tol * self.proof.size(self.at)
             if at.exact <= allowed:
-                break
+                return None
             least = self._minimise(self._model(hessian := self._hessian(bands=True)))
             left = at.slack + least.decrease
             _progress.report(STAGE, done := max(done, self._share_done(left / allowed)))
             polishing = self.polishes and 1e-17 * at.value < least.decrease <= last / 4
             last, self.renews = least.decrease, least.decrease < NEAR * at.exact
-            if left <= allowed and not needs_proof:
-                return Start(least.target, at.mixture), 1.0
-            if left <= allowed and not polishing:
-                n_proofs += 1
-                if self._prove(least) or n_proofs == MOST_PROOFS:
-                    break
-            if self.is_tall and at.slack > 0.5 * allowed and self._stride(least, allowed):
-                continue
-            if (
-                at.slack > max(0.5 * allowed, least.decrease / self._exactness)
-                and self.band > 1e-12
-            ):
-                if hessian.is_stored or not self._recentre():
-                    self._sharpen(hessian, allowed)
-            elif not self._search(least) and (stalls := stalls + 1) == MOST_STALLS:
-                if left > allowed:
-                    self._prove(least)
+            is_close = left <= allowed and not polishing
+            n_proofs += is_close
+            is_spent = not remaining or stalls == MOST_STALLS or n_proofs == MOST_PROOFS
+            if is_spent or (is_close and not needs_proof):
                 break
-        else:
-            if self.proof.gap(self.best) > self.tol:
-                self._prove(self._minimise(self._model(self._hessian(bands=True))))
-        refuse_separable(self.objective, self.best, thorough=True)
-        _progress.report(STAGE, 1.0)
-        return Start(self.best.weights, self.best.mixture), self.proof.gap(self.best)
+            if is_close and self._prove(least):
+                return None
+            stalls += not self._advance(hessian, least, allowed)
+        return least
+
+    def _advance(self, hessian: Hessian, least: Minimum, allowed: float) -> bool:
+        """Take the step or, where the smoothing costs more, mend that. False if nothing moved."""
+        slack = self.at.slack
+        if self.is_tall and slack > 0.5 * allowed and self._stride(least, allowed):
+            return True
+        if slack <= max(0.5 * allowed, least.decrease / self._exactness) or self.band <= 1e-12:
+            return self._search(least)
+        if hessian.is_stored or not self._recentre():
+            self._sharpen(hessian, allowed)
+        return True
 
     def _share_done(self, excess: float) -> float:
         """The share of the wanted digits that are right."""
