@@ -91,7 +91,7 @@ def bins(**given):
         ([pp.StandardScaler(), bins(encode="ordinal"), pp.OneHotEncoder()], 1e-9),
         ([pp.FunctionTransformer(np.log1p), pp.StandardScaler()], 1e-9),
         ([pp.FunctionTransformer(np.sqrt), pp.SplineTransformer()], 1e-3),
-        ([pp.PowerTransformer()], 1e-9),
+        ([pp.PowerTransformer(), bins()], 1e-9),
         ([pp.PowerTransformer("box-cox")], 1e-9),
         ([pp.QuantileTransformer(n_quantiles=50, output_distribution="normal")], 1e-7),
         ([pp.SplineTransformer(8, extrapolation="continue")], 1e-3),

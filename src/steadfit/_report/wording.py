@@ -12,6 +12,7 @@ from steadfit._model.model import Model
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
 from steadfit._terms import Effect, Pair
+from steadfit._terms.traced import any_traced
 from steadfit._terms.trees import trees_among
 from steadfit._threat import LinfNorm, Threat
 from steadfit._threat.tolerance import Tolerance
@@ -71,7 +72,8 @@ def kind_of(model: Model, threat: Threat) -> str:
     traits = [] if model.privacy is None else ["private"]
     if threat.moves.any() and model.threat.moves.any():
         traits.append("robust")
-    lead = ", ".join(traits) or ("additive" if model.curves or model.pairs else "linear")
+    bends = model.curves or model.pairs or any_traced(model.terms)
+    lead = ", ".join(traits) or ("additive" if bends else "linear")
     return "Private GLM" if model.inference else f"{lead.capitalize()} {model.loss.title}"
 
 

@@ -112,6 +112,8 @@ class Statsmodels(_GLM):
             raise refusal(fitted, "it has an offset, but no log link to make an exposure of it")
         self.params = np.asarray(model.params, np.float64)
         self.ones = fitted.data.const_idx  # or None
+        if self.ones is not None and fitted.exog is not None and fitted.exog[0, self.ones] != 1:
+            self.ones = None  # a column that only happened to be constant
         if hasattr(fitted, "formula"):  # the name changed in statsmodels 0.15
             spec = getattr(fitted.data, "model_spec", None) or fitted.data.design_info
             self._take_formula(spec, inputs)

@@ -14,6 +14,7 @@ from steadfit._api.foreign.steps import library_of, refusal, steps_of
 from steadfit._types import Floats, Integers, Mask
 
 ENCODERS = preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder
+BASES = preprocessing.SplineTransformer, preprocessing.PolynomialFeatures
 CODED = -1  # the source of a feature that the model is asked for, since it is not a line
 MAPS = np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.exp, np.arcsinh, np.tanh
 
@@ -45,7 +46,7 @@ class Transformed:
     low: Floats
     high: Floats
     fill: Floats
-    bent: Floats  # 1 if a step has bent it, and so those fields do not hold
+    bent: Floats  # how many steps have bent it, after which those fields do not hold
 
     @classmethod
     def of(cls, source: Integers) -> "Transformed":
@@ -92,6 +93,8 @@ def transformed(features: Transformed, steps: list[Any], labels: Labels) -> Tran
         elif isinstance(step, SimpleImputer):
             features = _imputed(features, step, labels)
         elif isinstance(step, SelectorMixin):
+            if (features.bent > 1).any():  # its breaks are unknown, so only neighbours show them
+                raise refusal(step, "it selects among features that two steps have bent")
             features = features.take(step.get_support())
         elif not (isinstance(step, preprocessing.FunctionTransformer) and step.func is None):
             features = features.scaled(*_affine_form(step))
@@ -166,17 +169,16 @@ def _breaks(step: Any, width: int) -> Any:
 
 def _bent(features: Transformed, step: Any, breaks: Any, labels: Labels) -> Transformed:
     if features.bent[features.source == CODED].any():
-        raise refusal(step, "it follows a spline or a polynomial")
+        raise refusal(step, "it bends the features that an earlier step has made of a column")
     for at, cells in enumerate(breaks):
         own = features.take(np.array([at]))
         cells = [0] if own.bent[0] else own.raw(np.unique(cells)).tolist()
         labels.trace(step, int(own.source[0]), cells)
     is_binned = isinstance(step, preprocessing.KBinsDiscretizer | preprocessing.Binarizer)
-    if is_binned or isinstance(
-        step, preprocessing.SplineTransformer | preprocessing.PolynomialFeatures
-    ):
+    times = features.bent.max() + 1 if features.bent.any() or not is_binned else 0.0
+    if is_binned or isinstance(step, BASES):
         features = Transformed.of(np.full(len(step.get_feature_names_out()), CODED))
-    return replace(features, bent=np.full(len(features.source), float(not is_binned)))
+    return replace(features, bent=np.full(len(features.source), times))
 
 
 def _imputed(features: Transformed, imputer: Any, labels: Labels) -> Transformed:
