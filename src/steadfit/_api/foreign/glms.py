@@ -30,6 +30,8 @@ class _GLM(Original):
 
     def meaning(self, coef: Floats) -> tuple[Loss, Task]:
         labels = np.arange(2)
+        if self.has_exposure and self.link != "Log":
+            raise refusal(self.head, "it has an offset, but no log link to make an exposure of it")
         if self.family == "Binomial" and self.link == "Logit":
             return class_loss(2), TwoClasses(labels)
         if self.family == "Binomial" and self.link in ("Probit", "CLogLog", "Cloglog", "LogLog"):
@@ -108,8 +110,6 @@ class Statsmodels(_GLM):
             raise refusal(fitted, "of statsmodels, OLS, Logit, Probit, Poisson and GLM are read")
         offsets = getattr(fitted, "offset", None), getattr(fitted, "exposure", None)
         self.has_exposure = any(each is not None and np.any(each) for each in offsets)
-        if self.has_exposure and self.link != "Log":
-            raise refusal(fitted, "it has an offset, but no log link to make an exposure of it")
         self.params = np.asarray(model.params, np.float64)
         self.ones = fitted.data.const_idx  # or None
         if self.ones is not None and fitted.exog is not None and fitted.exog[0, self.ones] != 1:
