@@ -11,6 +11,7 @@ import sys
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -29,8 +30,9 @@ from sklearn.metrics import (
     roc_auc_score,
 )
 
-from steadfit import PrivateClassifier, PrivateGLM, PrivateRegressor
-from steadfit._report.inference import effects
+from steadfit import PrivateClassifier, PrivateGLM, PrivateRegressor, Schema
+from steadfit._data.schema import ColumnFacts
+from steadfit._report.inference import effects, joint_tests
 
 FAMILIES = {
     "gaussian": sm.families.Gaussian(),
@@ -307,11 +309,11 @@ def limit():
         )
 
 
-def holdout(n=10_000, count=20):
+def holdout(names=("cps", "diamonds", "nmes", "medexp", "default", "churn"), n=10_000, count=20):
     """The truth is the released model's loss on the whole table. A fifth is set aside."""
     for epsilon in (1, 8):
         rows = {}
-        for name in ("cps", "diamonds", "nmes", "medexp", "default", "churn"):
+        for name in names:
             population = TABLES[name]()
             X, y = population.X, population.y
             model = PrivateRegressor(target_bounds=(y.min(), y.max()))
@@ -345,6 +347,9 @@ def falling_hazard():
 
 COHORTS = {
     "flchain, 2 inputs": table("survival/flchain", "hazard", "death age sex", exposure="futime"),
+    "flchain, 3 inputs": table(
+        "survival/flchain", "hazard", "death age sex flc.grp", exposure="futime"
+    ),
     "flchain, 5 inputs": table(
         "survival/flchain", "hazard", "death age sex kappa lambda mgus", exposure="futime"
     ),
@@ -357,7 +362,7 @@ COHORTS = {
 }
 
 
-def hazards(cohorts=COHORTS, count=20):
+def hazards(cohorts=COHORTS, count=16):
     """Against Cox on the same cohort. Loose bounds are 1,000 times too wide."""
     rows = {}
     for name, read in cohorts.items():
@@ -382,6 +387,25 @@ def hazards(cohorts=COHORTS, count=20):
                 "farthest, in Cox's errors": np.median(off, axis=0).max(),
             }
     print(pd.DataFrame(rows).T.round(2).to_string())
+
+
+def joint(count=100):
+    """How often a category of six uneven levels, and of no effect, has a P below 0.05."""
+    levels = ColumnFacts(categories=tuple("abcdef"))
+    schema = Schema({"x": ColumnFacts(min=-4, max=4), "level": levels})
+    for family, epsilon in product(("gaussian", "binomial", "hazard"), (1, 8)):
+        model, found = PrivateGLM(family, epsilon=epsilon, schema=schema, target_bounds=(-6, 6)), []
+        for seed in range(count):
+            rng = np.random.default_rng(seed)
+            level = rng.choice(levels.categories, 5000, p=[0.3, 0.25, 0.2, 0.12, 0.08, 0.05])
+            X, time = pd.DataFrame({"x": rng.normal(size=5000), "level": level}), None
+            y = X["x"].to_numpy() / 2 + rng.gumbel(size=5000)
+            if family == "hazard":
+                time, model.exposure_bounds = np.exp(-y).clip(max=1), (0, 1)
+            y = y if family == "gaussian" else y > 0
+            model.set_params(random_state=seed).fit(X, y, exposure=time)
+            found += [test.p < 0.05 for test in joint_tests(model._as_model())]
+        print(f"{family}, epsilon {epsilon}: {np.mean(found):.2f} of {len(found)} tests")
 
 
 def true_score(score, model, X, y):
@@ -419,6 +443,7 @@ PARTS = {
     "limit": limit,
     "holdout": holdout,
     "worth": worth,
+    "joint": joint,
     "hazards": hazards,
 }
 

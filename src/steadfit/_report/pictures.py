@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from steadfit._certify.measures import row_errors, withstands
 from steadfit._model.model import Model
-from steadfit._report.chart import Axis, Chart, Series, axis, percent, score_axis
+from steadfit._report.chart import Axis, Chart, Series, axis, outline, percent, score_axis
 from steadfit._report.evidence import Evidence, Trial
 from steadfit._report.scores import attacked
 from steadfit._report.wording import units_of, with_units
@@ -144,6 +144,20 @@ def calibration(trial: Trial) -> Chart:
     diagonal = np.array([x.low, x.high])
     series = [Series("guide", diagonal, diagonal), Series("ours", said, seen)]
     return Chart("Calibration", x, y, [*series, Series("mark", said, seen, "a tenth of the rows")])
+
+
+def released_calibration(model: Model) -> Chart | None:
+    """The same from a private classifier's holdout."""
+    if not (model.holdout and model.holdout.calibration):
+        return None
+    said, seen, low, high = np.abs(
+        (model.task.facing_positive() is not model.task) - np.array(model.holdout.calibration).T
+    )
+    x, y = (axis(name, 0, said, low, high, spell=percent) for name in ("predicted", "observed"))
+    diagonal = np.array([x.low, x.high])
+    series = [Series("band", *outline(said, low, high), "95% interval")]
+    series += [Series("guide", diagonal, diagonal), Series("mark", said, seen, "held-out units")]
+    return Chart("Calibration", x, y, series)
 
 
 def fit_and_residuals(trial: Trial) -> list[Chart]:

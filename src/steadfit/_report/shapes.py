@@ -9,7 +9,7 @@ from steadfit._data.columns import Column, Date
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.chart import Axis, Bars, Chart, Series, axis, outline
-from steadfit._report.inference import RATIOS, effects
+from steadfit._report.inference import RATIOS, effects, family_of
 from steadfit._report.wording import effect_label, label_of, units_of
 from steadfit._terms import Curve, Effect
 from steadfit._threat import Threat
@@ -120,7 +120,7 @@ def effect_bars(model: Model, most: int) -> list[Bars]:
 
 def forest(model: Model) -> Bars:
     """A private GLM's effects, without the intercept. Ratios lie on a logarithmic axis."""
-    rows, ratio = effects(model)[1:], RATIOS.get(model.loss.name)
+    rows, ratio = effects(model)[1:], RATIOS.get(family_of(model))
     values = np.array([0 if row.reference else row.estimate for row in rows])
     ends = np.array([(row.low, row.high) for row in rows])
     reach = 2 * np.abs(np.nan_to_num(values)).max() or np.inf  # one vague effect sets no scale

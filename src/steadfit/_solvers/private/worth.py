@@ -21,6 +21,7 @@ from steadfit._solvers.private.holdout import (
 from steadfit._types import Floats
 
 ZOOMS = 4
+SLOPE_DOUBT = 1.15  # for a calibration curve that bends, and so has a slope for each weighting
 HEADROOM = 1.25  # little, since savings are cut off on both sides
 SAVING_SHARES = 0.07, 0.16, 0.02  # for the cap, the mean and the mean square
 MOST_KNOTS, MOST_GROUPS = 200, 8
@@ -138,7 +139,11 @@ class Ranking(NamedTuple):
             - np.average(np.broadcast_to(knots, trust.shape), 1, trust * weights, keepdims=True)
         )
         terms = levers[:, None] * (np.c_[[0, 1]] - chances[:, None])
-        return _accepted(slopes, np.sum(terms * self.counts, (1, 2)), self._error(terms))
+        excess = np.sum(terms * self.counts, (1, 2)) / self._error(terms).clip(1e-300)
+        # The test loses its power at absurd slopes, so what lies beyond its peaks goes with them.
+        if (first := excess.argmax()) < (last := excess.argmin()):
+            excess[:first], excess[last:] = excess[first] + 1e-9, excess[last] - 1e-9
+        return _accepted(slopes, excess, np.full(1, SLOPE_DOUBT))
 
     def gain(self) -> Interval:
         sizes = self.counts.sum(axis=1, keepdims=True).clip(max(self.sd, 1e-3))
