@@ -77,7 +77,10 @@ class Forest:
 
     def largest_gains(self) -> Floats:
         """For each input, a bound on what its change adds, wherever the other cells are."""
-        gains = np.concatenate([each.largest_gains() for each in self.inputs.values()])
+        nodes = self.inputs.values()
+        gains = np.array(
+            [each.largest_gains()[0] if each.threat.moves[0] else 0.0 for each in nodes]
+        )
         for pair in self.pairs:
             for place, other in pair.inputs.tolist(), pair.inputs[::-1].tolist():
                 if self.inputs[place].threat.moves[0]:

@@ -15,7 +15,9 @@ from steadfit._terms import Pair
 from steadfit._types import Floats
 
 TILES_PER_PIECE, N_SHADES = 6, 10
-LETTERS_ACROSS, LETTERS_BESIDE = 36, 14
+LETTERS_ACROSS, LETTERS_BESIDE = 32, 14
+# The colours end at so many standard deviations, or a few rows in a corner would pale the rest.
+DEVIATIONS = 4
 
 
 class HeatMap(NamedTuple):
@@ -46,9 +48,13 @@ class Side(NamedTuple):
 def heat_maps(model: Model) -> list[HeatMap]:
     """The weightiest pairs, one map for each score."""
     ranked = sorted(model.effects, key=lambda effect: -effect.influence)
-    pairs = [each.term for each in ranked if each.influence and isinstance(each.term, Pair)]
+    pairs = [
+        (each.term, each.influence)
+        for each in ranked
+        if each.influence and isinstance(each.term, Pair)
+    ]
     shown = islice(product(pairs, range(model.loss.n_scores)), MOST_CURVES)
-    return [_heat_map(model, pair, score) for pair, score in shown]
+    return [_heat_map(model, *pair, score) for pair, score in shown]
 
 
 def span(model: Model, pair: Pair) -> Floats:
@@ -64,7 +70,7 @@ def _counts(pair: Pair) -> Floats:
     return counts.reshape(pair.table.shape[1:])[:-1, :-1]
 
 
-def _heat_map(model: Model, pair: Pair, score: int) -> HeatMap:
+def _heat_map(model: Model, pair: Pair, sway: float, score: int) -> HeatMap:
     # Names of levels have more room beside the map than below it.
     beside = int(np.argmax(pair.coded * [len(grid) for grid in pair.grids] + [0, 0.5]))
     sides = [_side(model, pair, at, 1 if at == beside else len(pair.grids[at])) for at in (0, 1)]
@@ -75,7 +81,7 @@ def _heat_map(model: Model, pair: Pair, score: int) -> HeatMap:
     title = pair_label(model, pair)
     if classes := model.task.score_names:
         title += f", for class {classes[score]}"
-    limit = float(np.abs(span(model, pair)[score]).max()) or 1.0
+    limit = float(min(np.abs(span(model, pair)[score]).max(), DEVIATIONS * sway)) or 1.0
     return HeatMap(title, sides[1 - beside].axis, sides[beside].axis, tiles, limit, dots)
 
 
