@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from steadfit import theory as theory
     from steadfit._api.certificates import attack as attack
     from steadfit._api.certificates import certify as certify
+    from steadfit._api.describe import describe as describe
     from steadfit._api.export import export as export
     from steadfit._api.plot import plot as plot
     from steadfit._api.report import report as report
@@ -53,6 +54,7 @@ _HOMES = {
     "TwoStageRegressor": "_estimators.two_stage",
     "attack": "_api.certificates",
     "certify": "_api.certificates",
+    "describe": "_api.describe",
     "export": "_api.export",
     "load": "_api.storage",
     "plot": "_api.plot",

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from steadfit._api.describe import Description, described
 from steadfit._certify.certificate import Certificate, ClassificationCertificate
 from steadfit._estimators.internal import is_ours, model_of
 from steadfit._estimators.path import RadiusPath, largest_sizes
@@ -18,12 +19,16 @@ MOST_BARS = 20
 
 
 def plot(subject: Any, /) -> Any:
-    """A matplotlib Figure of a fitted steadfit estimator, a `Certificate` or a radius path."""
+    """A matplotlib Figure of a fitted estimator, a certificate, a radius path or a description."""
     panels: list[Chart | Bars | HeatMap]
     if isinstance(subject, Certificate):
         panels = [*_of_certificate(subject)]
     elif isinstance(subject, RadiusPath):
         panels = [*_of_path(subject)]
+    elif isinstance(subject, Description):
+        if (chart := described(subject).chart()) is None:
+            raise InputError("plot draws survival curves: give describe a time and an event.")
+        panels = [chart]
     elif is_ours(subject):
         model = for_positive(model_of(subject))
         panels = [*shapes.curve_charts(model, model.threat), *heat_maps(model)]

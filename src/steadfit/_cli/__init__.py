@@ -10,6 +10,7 @@ from steadfit._cli.attack import attack
 from steadfit._cli.calibrate import calibrate
 from steadfit._cli.certify import certify
 from steadfit._cli.demo import demo
+from steadfit._cli.describe import describe
 from steadfit._cli.export import export
 from steadfit._cli.failures import Commands
 from steadfit._cli.fit import fit
@@ -22,7 +23,19 @@ from steadfit._cli.startup import without_pandas
 
 @click.group(
     cls=Commands,
-    commands=[demo, fit, glm, predict, certify, attack, calibrate, schema, export, ledger],
+    commands=[
+        demo,
+        fit,
+        glm,
+        describe,
+        predict,
+        certify,
+        attack,
+        calibrate,
+        schema,
+        export,
+        ledger,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(steadfit.__version__, prog_name="steadfit")

@@ -23,6 +23,7 @@ from steadfit._report.coefficients import (
     meaning,
     weightiest,
 )
+from steadfit._report.cohort import Described
 from steadfit._report.evidence import Evidence
 from steadfit._report.heat_maps import heat_maps
 from steadfit._report.inference import Summary
@@ -92,6 +93,11 @@ def render(
         version=version,
     )
     return Page(text)
+
+
+def render_description(found: Described, command: str, version: str) -> Page:
+    page, command = _templates().get_template("cohort.html"), _without_seed(command)
+    return Page(page.render(found=found, chart=found.chart(), command=command, version=version))
 
 
 @cache
