@@ -31,7 +31,8 @@ def as_boxes(original: Original, row: Frame | Matrix) -> tuple[Model, list[Facto
     if isinstance(row, Frame) and original.names[0] == "feature_0000":  # fitted on an array
         original.names = list(row.names)
     columns: list[Column] = []
-    bins, indices, factors = [], [], []  # for each input and binning: the bin of each state
+    indices: list[Any] = []  # for each input and binning: the bin of each state
+    bins, factors = [], []
     for at, binnings in enumerate(ebm.bins_):
         name = original.names[at] if original.names else f"x{at}"
         if isinstance(row, Frame) and binnings and isinstance(binnings[0], dict):

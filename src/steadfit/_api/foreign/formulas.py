@@ -16,8 +16,8 @@ from steadfit.exceptions import InputError
 
 # Each acts on one cell at a time. Only its first argument can hold the column.
 SETTLED = "C", "bs", "cr", "cs", "poly", "center", "scale", "standardize", "cut"
-FUNCTIONS = *SETTLED, "I", "Q", "log", "log1p", "log2", "log10", "exp", "sqrt", "square", "power"
-FUNCTIONS += "abs", "minimum", "maximum", "clip", "where"
+FUNCTIONS = {*SETTLED, "I", "Q", "log", "log1p", "log2", "log10", "exp", "sqrt", "square", "power"}
+FUNCTIONS |= {"abs", "minimum", "maximum", "clip", "where"}
 SYNTAX = ast.BinOp, ast.UnaryOp, ast.Constant, ast.List, ast.Tuple, ast.keyword, ast.Name
 
 

@@ -93,7 +93,7 @@ class Statsmodels(_GLM):
 
     def __init__(self, model: Any, inputs: Frame | Matrix) -> None:
         super().__init__(model, inputs)
-        fitted = getattr(model, "model", None)
+        fitted: Any = getattr(model, "model", None)
         if not hasattr(model, "params"):
             raise refusal(model, "it is not fitted; pass what its fit() returns")
         kind, family = type(fitted).__name__, getattr(fitted, "family", None)
@@ -156,7 +156,7 @@ class Glum(_GLM):
         family, link = self.head.family_instance, self.head.link_instance
         self.family = type(family).__name__.removesuffix("Distribution")
         self.link, self.chance = type(link).__name__.removesuffix("Link"), link.inverse
-        self.power, self.levels = getattr(family, "power", None), {}
+        self.power, self.levels = getattr(family, "power", None), dict[str, Any]()
         if hasattr(self.head, "X_model_spec_"):
             self._take_formula(self.head.X_model_spec_, inputs)
         elif not self.transformers and isinstance(inputs, Frame):

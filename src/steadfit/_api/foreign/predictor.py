@@ -85,9 +85,9 @@ def calibrated(model: Model, wrapper: Any) -> Model:
     if wrapper.method == "sigmoid" and as_it_is:
         slope, at_0 = -float(calibrator.a_), -float(calibrator.b_)
         terms = tuple(replace(term, weights=slope * term.weights) for term in model.terms)
-        sums = {"intercept": slope * model.intercept + at_0, "terms": terms}
         cancelled = abs(slope) * (model.cancelled + abs(model.intercept[0])) + abs(at_0) + 1
-        return replace(model, **sums, cancelled=cancelled, task=TwoClasses(task.labels))
+        model = replace(model, terms=terms, intercept=slope * model.intercept + at_0)
+        return replace(model, cancelled=cancelled, task=TwoClasses(task.labels))
     if np.diff(chance(np.array([-1e9, 1e9]))) < 0:
         raise refusal(wrapper, "its probability falls as the score rises")
     return replace(model, task=Mapped.of(task.labels, chance))

@@ -63,7 +63,7 @@ def traced(
         cells = (low + np.outer((NODES + 1) / 2, high - low)).clip(low, high).astype(dtype)
         cells, back = np.unique(cells, return_inverse=True)
         values = features(cells)
-        refused = ~(np.abs(values) < 1e100).all(axis=1)
+        refused: Any = ~(np.abs(values) < 1e100).all(axis=1)
         own = (values[~refused] != base).any(axis=0)
         values = np.where(refused[:, None], 0, values[:, own])[back]  # nodes × pieces × features
         series = np.tensordot(TO_SERIES, values - values[0], 1)
