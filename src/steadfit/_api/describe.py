@@ -11,7 +11,6 @@ from steadfit._cards import html_card, text_card, text_sections
 from steadfit._data.pieces import as_pieces
 from steadfit._data.policy import PRIVATE
 from steadfit._files import atomic_writer
-from steadfit._fitting.cohort import describe_cohort
 from steadfit._fitting.public_facts import NOT_FROM_THE_DATA, read_schema
 from steadfit._fitting.study import Payment
 from steadfit._report.cohort import Described
@@ -75,6 +74,8 @@ def describe(
     Every figure has a 95% interval that allows for sampling and for the noise. `time` and `event`
     name the columns of a right-censored follow-up. The rest is as in `PrivateRegressor`.
     """
+    from steadfit._fitting.cohort import describe_cohort  # loads numba, which a report need not
+
     payment = Payment(epsilon, delta, ledger, label, random_state)
     if (schema := read_schema(schema)) is None:
         raise InputError(f"describe needs a schema of bounds and categories. {NOT_FROM_THE_DATA}")
@@ -94,6 +95,8 @@ def write_page(found: Described, path: str | os.PathLike[str] | None, command: s
 
 
 def describe_file(options: FitOptions) -> Described:
+    from steadfit._fitting.cohort import describe_cohort
+
     given = options.parameters.get
     payment = Payment(
         options.parameters["epsilon"], given("delta"), given("ledger"), given("label"), options.seed

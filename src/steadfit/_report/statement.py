@@ -134,6 +134,7 @@ def held_out(model: Model) -> str:
         for name, (estimate, low, high) in model.holdout.scores.items()
     )
     units = f"{model.holdout.n_units:,} {'persons' if model.disclosure.unit else 'rows'}"
+    units = f"the subgroup's part of {units}" if model.disclosure.where else units
     return f"On {units} that the fit never saw, with 95% intervals: {', '.join(figures)}."
 
 
