@@ -31,12 +31,13 @@ class FitOptions:
     weight: str | None = None
     group: str | None = None
     exposure: str | None = None
+    time: str | None = None
     holdout: float | None = None
     seed: int | None = None
     scheduler: str | None = None
 
     def roles(self, target: str) -> Roles:
-        return Roles(target, self.weight, self.group, self.exposure)
+        return Roles(target, self.weight, self.group, self.exposure, self.time)
 
     def estimator(self, kind: Any, **defaults: Any) -> Any:
         if strays := [name for name in self.parameters if name not in signature(kind).parameters]:

@@ -15,6 +15,7 @@ from steadfit.exceptions import InputError
 NOT_PRIVATE = {
     "weight": "It would let one row count for more than the noise hides.",
     "group": "To protect the rows of one person together, use --unit.",
+    "time": "Which rows are the latest is private. To keep the column out, use --drop.",
     "bounds": "State them in the schema.",
     "family": "For counts and costs, use `steadfit glm`.",
     "exposure": "For counts and costs, use `steadfit glm`.",

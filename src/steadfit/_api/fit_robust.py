@@ -15,15 +15,13 @@ from steadfit._api.scoring import Comparison, compare
 from steadfit._api.tables import find_target, kinds_of, placed
 from steadfit._data.schema import Schema, stated_codes, stated_years
 from steadfit._estimators.internal import fit_rows, read_rows
+from steadfit._fitting.stretches import Clock
 from steadfit._fitting.training import Training
 from steadfit._io import Request, TableStream, open_table
 from steadfit._names import locate, spread
-from steadfit._notes import collecting
+from steadfit._notes import collecting, note
 from steadfit.exceptions import InputError
 
-DEFAULT_HOLDOUT = 0.2
-# With more rows, training rows score like fresh ones, and a second fit is not worth its time.
-MANY_ROWS = 1_000_000
 REGRESSORS = {
     "robust": "RobustRegressor",
     "two-stage": "TwoStageRegressor",
@@ -52,7 +50,10 @@ def fit_robust(options: FitOptions, keep: Keep) -> Comparison:
         )
         training = _remembering(training, request)
         keep(fit_rows(estimator, training))
-        return compare(estimator, training, _holdout(options, training), options.seed or 0)
+        clock = Clock.given(pieces.first(), roles.time)
+        if clock and (undated := training.rows.n_rows - clock.period(training.rows).n_rows):
+            note("The holdout and the backtest leave out ", undated, " row(s) that have no time.")
+        return compare(estimator, training, options.holdout, options.seed or 0, clock)
 
 
 def _request(options: FitOptions, schema: Schema | None) -> Request:
@@ -132,10 +133,3 @@ def _amended(schema: Schema, options: FitOptions, names: list[str]) -> Schema:
         for at, (name, facts) in enumerate(entries.items())
     }
     return replace(schema, columns=columns)
-
-
-def _holdout(options: FitOptions, training: Training) -> float:
-    if options.holdout is not None:
-        return options.holdout
-    rows = training.rows
-    return 0.0 if rows.n_rows > max(MANY_ROWS, 1000 * training.encoding.width) else DEFAULT_HOLDOUT

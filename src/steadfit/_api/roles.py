@@ -1,4 +1,4 @@
-"""The columns of a table that are no inputs: its target, weights, groups and exposures."""
+"""The columns of a table that are no inputs: its target, weights, groups, exposures and times."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +31,7 @@ class Roles:
     weight: str | None = None
     group: str | None = None
     exposure: str | None = None
+    time: str | None = None
     inputs: Sequence[str] = ()  # those that a fitted model reads, whatever else they are
 
     @classmethod
@@ -40,6 +41,7 @@ class Roles:
         target: str | None = None,
         exposure: str | None = None,
         weight: str | None = None,
+        time: str | None = None,
         *,
         labelled: bool = True,
     ) -> "Roles":
@@ -47,25 +49,26 @@ class Roles:
         if labelled and not (target := target or model.target):
             raise InputError("The model does not know its target's name. Give it with --target.")
         inputs = [column.name for column, _ in model.encoding.spans()]
-        return cls(target, weight, exposure=exposure or model.exposure, inputs=inputs)
+        return cls(target, weight, None, exposure or model.exposure, time, inputs)
 
     @property
     def named(self) -> dict[str, str]:
-        roles = ["target", "weight", "group", "exposure"]
+        roles = ["target", "weight", "group", "exposure", "time"]
         return {role: name for role in roles if (name := getattr(self, role))}
 
     def hints(self, target: str) -> dict[str, Any]:
         """How the reader is to read each of them."""
         kinds = {"target": target, "weight": "number", "group": "text", "exposure": "number"}
-        return {name: kinds[role] for role, name in self.named.items()}
+        named = self.named.items()  # a time may be a date or a number
+        return {name: kinds.get(role) for role, name in named if role in kinds or name not in self.inputs}
 
     def piece(self, number: int, batch: pa.Table) -> Piece:
         found = {
             role: find_column(name, f"The {role}", batch.column_names)
             for role, name in self.named.items()
         }
-        target = found.pop("target", None)
-        inputs = batch.drop_columns(list({target, *found.values()} - {None, *self.inputs}))
+        inputs = batch.drop_columns(list({*found.values()} - {*self.inputs}))
+        target, time = found.pop("target", None), found.pop("time", None)
         if not inputs.num_columns:
             raise InputError(f"The table has no column but {target!r}. Add one to predict it from.")
         if target and pa.types.is_timestamp(batch[target].type):
@@ -74,7 +77,7 @@ class Roles:
             )
         y = _target(batch, target) if target else None
         parts: Any = {role: np.asarray(batch[name]) for role, name in found.items()}
-        return Piece(number, inputs, y, **parts)
+        return Piece(number, inputs, y, time=batch[time] if time else None, **parts)
 
 
 def _target(batch: pa.Table, name: str) -> Target:

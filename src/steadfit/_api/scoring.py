@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import clone
 
+from steadfit._api.backtest import FEWEST_SCORED, STARTS, Log, refitting
 from steadfit._api.trials import most_rows
-from steadfit._certify.worst_case import WorstCase
 from steadfit._estimators.defended import DefendedEstimator
 from steadfit._estimators.internal import fit_rows, model_of
 from steadfit._estimators.robust import RobustRegressor
 from steadfit._estimators.robust_classifier import RobustClassifier
+from steadfit._fitting.folds import Fold
+from steadfit._fitting.stretches import Clock, Stretch
 from steadfit._fitting.training import Training
-from steadfit._report.evidence import Evidence, Seen, Trial
+from steadfit._report.evidence import Evidence, Seen, Timeline, Trial
 from steadfit._rows import Batch
 
-# Fewer held-out rows than this say too little to be worth printing.
-FEWEST_HELD_OUT = 5
+DEFAULT_HOLDOUT = 0.2
+# With more rows, training rows score like fresh ones, and a second fit is not worth its time.
+MANY_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ class Comparison:
     ours: Trial
     plain: Trial
     held_out: bool
+    log: Log
+    clock: Clock | None
+    timeline: Timeline | None  # with no more of a backtest than a summary needs
 
     @property
     def radius_was_chosen(self) -> bool:
@@ -41,33 +47,75 @@ class Comparison:
     @property
     def evidence(self) -> Evidence:
         rows, seen = ("held-out rows", Seen.NO) if self.held_out else ("training rows", Seen.YES)
-        return Evidence(self.ours.certificate, self.ours, rows, seen, self.plain)
+        found = self.ours.certificate
+        return Evidence(found, self.ours, rows, seen, self.plain, timeline=self.timeline)
+
+    def backtested(self) -> Evidence:
+        """The evidence for a report, which takes more refits."""
+        if not (self.clock and self.timeline and (whole := self.log.timeline(self.clock))):
+            return self.evidence
+        return replace(self.evidence, timeline=replace(self.timeline, steps=whole.steps))
 
 
-def compare(fitted: DefendedEstimator, training: Training, holdout: float, seed: int) -> Comparison:
-    """Refit without a `holdout` share of the rows and score on those, or else score `fitted`."""
-    n_rows, rest = training.rows.n_rows, None
-    n_test = round(holdout * n_rows)
-    held = training.fold(range(n_test), seed)
-    if FEWEST_HELD_OUT <= len(held) <= n_rows - FEWEST_HELD_OUT:
-        rest = training.without(held)
-    share = most_rows(training.encoding.width) / (len(held) if rest else n_rows)
+def compare(
+    fitted: DefendedEstimator,
+    training: Training,
+    holdout: float | None,
+    seed: int,
+    clock: Clock | None = None,
+) -> Comparison:
+    """Refit without a `holdout` share of the rows and score on those, or else score `fitted`.
+
+    Of a log, those are the latest rows.
+    """
+    rows, encoding, model = training.rows, training.encoding, model_of(fitted)
+    most = most_rows(encoding.width)
+    log = Log(model, model.threat, rows, most, refitting(fitted, training, model))
+    clock = clock or Clock.found(rows, encoding, training.fill[encoding.starts])
+    clock = clock or (Clock() if log.runs_in_order() else None)
+    if holdout is None:
+        is_long = rows.n_rows > max(MANY_ROWS, 1000 * encoding.width)
+        holdout = 0.0 if is_long and not clock else DEFAULT_HOLDOUT
+    held, n_held, rest = _split(training, holdout, seed, clock)
 
     def scored(batch: Batch) -> Batch:
-        batch = held.rows_of(batch) if rest else batch
-        return batch.take(
-            np.random.default_rng([seed, *batch.index[:1]]).random(len(batch)) < share
-        )
+        batch = held.rows_of(batch) if held else batch
+        draws = np.random.default_rng([seed, *batch.index[:1]]).random(len(batch))
+        return batch.take(draws < most / n_held)
 
-    test = training.rows.collect(scored)
+    test = rows.collect(scored)
+    test = test.take(np.argsort(clock(test), kind="stable")) if clock else test
     kind = RobustClassifier if training.loss.n_classes else RobustRegressor
     with warnings.catch_warnings(action="ignore"):  # the fit on all rows has said it all
-        ours = model_of(fit_rows(clone(fitted), rest) if rest else fitted)
+        ours = model_of(fit_rows(clone(fitted), rest)) if rest else model
         plain = model_of(fit_rows(kind(radius=0), rest or training))
-    plain = replace(plain, task=ours.task)
-    threat = model_of(fitted).threat
-    trials = [
-        Trial(WorstCase(model, threat, test.X, test.X, test.offset), test.y, test.weight)
-        for model in (ours, plain)
-    ]
-    return Comparison(fitted, n_rows, trials[0], trials[1], rest is not None)
+    trials = log.trial(test, ours), log.trial(test, replace(plain, task=ours.task))
+    is_latest = isinstance(held, Stretch) and held.earlier is None
+    timeline = clock and log.timeline(clock, STARTS[-1:] if holdout and not is_latest else ())
+    if clock and timeline and is_latest:
+        timeline = replace(timeline, held_out=clock(test)[[0, -1]])
+    return Comparison(fitted, rows.n_rows, *trials, rest is not None, log, clock, timeline)
+
+
+def _split(
+    training: Training, share: float, seed: int, clock: Clock | None
+) -> tuple[Fold | Stretch | None, int, Training | None]:
+    """The rows that are scored, their number, and those to refit on, if any are held out."""
+    rows = training.rows
+    starts = clock.starts(rows, np.array([1 - share])) if clock and clock.name and share else ()
+    for start in starts:
+        assert clock is not None
+        latest = Stretch(clock, start)
+        latest = latest.of_new_groups(rows) if training.grouped else latest
+        size = latest.size(rows)
+        fewest = max(FEWEST_SCORED, training.grouped * share * rows.n_rows / 2)
+        if fewest <= size <= rows.n_rows - FEWEST_SCORED and (
+            rest := training.on(latest.outside(rows))
+        ):
+            return latest, size, rest
+    held = training.fold(range(round(share * rows.n_rows)), seed)
+    if FEWEST_SCORED <= len(held) <= rows.n_rows - FEWEST_SCORED and (
+        rest := training.without(held)
+    ):
+        return held, len(held), rest
+    return None, rows.n_rows, None

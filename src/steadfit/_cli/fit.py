@@ -99,6 +99,9 @@ TABLES = (".csv", ".tsv", ".xls", ".xlsb", ".xlsm", ".ods")
 )
 @click.option("--group", metavar="COL", help="Hold out rows that agree in COL together.")
 @click.option(
+    "--time", metavar="COL", help="When each row was taken: no input, and the latest are held out."
+)
+@click.option(
     "--seed",
     type=click.IntRange(0),
     metavar="N",
@@ -168,7 +171,7 @@ def _robust(options: "FitOptions", output: str | None, report: str | None, as_js
                 report,
                 model_of(found.estimator),
                 command=command_line(),
-                evidence=found.evidence,
+                evidence=found.backtested(),
                 duality_gap=found.duality_gap,
                 notes=remarks,
                 table_notes=notes(),

@@ -6,6 +6,7 @@ from steadfit._cli.terminal import say
 from steadfit._estimators.internal import model_of
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
+from steadfit._report import timeline
 from steadfit._report.coefficients import meaning
 from steadfit._report.evidence import plain_name
 from steadfit._report.heat_maps import span
@@ -74,6 +75,8 @@ def show_comparison(comparison: Comparison, name: str = "this model") -> None:
         grid = [list(column) for column in zip(*grid, strict=True)]
     terminal.table(grid[0], grid[1:])
     say(card.constant())
+    if said := timeline.held_out(evidence) or timeline.forward(evidence):
+        say(said)
     if ours.caution:
         say(ours.caution, "bold yellow")
 

@@ -18,6 +18,7 @@ from steadfit._data.limits import clipped
 from steadfit._data.pieces import Piece, Pieces
 from steadfit._data.schema import Schema, stated_codes
 from steadfit._data.target import Target
+from steadfit._data.times import read_times
 from steadfit._design.evidence import Evidence, Factor, as_observations, reweighted
 from steadfit._design.moments import Moments, class_totals
 from steadfit._fitting.columns import curved_columns
@@ -217,10 +218,13 @@ class Training:
 
     def without(self, fold: Fold) -> "Training | None":
         """The rows outside a fold; None if either side is empty, or if they lack an outcome."""
-        if not 0 < len(fold) < self.rows.n_rows:
+        return self.on(fold.outside(self.rows)) if 0 < len(fold) < self.rows.n_rows else None
+
+    def on(self, rows: Dataset[Batch]) -> "Training | None":
+        """Some of its rows; None if those cannot be fitted."""
+        if not rows.n_rows or _lacks_an_outcome(rows, self.loss):
             return None
-        rows = fold.outside(self.rows)
-        return None if _lacks_an_outcome(rows, self.loss) else self.with_rows(rows)
+        return self.with_rows(rows)
 
     def reweighted(self, factor: Factor) -> "Training":
         rows, evidence = reweighted(self.rows, self.evidence, factor)
@@ -353,6 +357,7 @@ class Encoder:
             np.arange(len(y)),
             None if piece.group is None else group_keys(piece.group)[keep],
             offsets_of(self.loss, piece.exposure, len(keep), keep),
+            None if piece.time is None else read_times(piece.time, len(keep)).values[keep],
         )
 
 

@@ -1,7 +1,7 @@
 """What a summary or a report knows of a model beyond the model itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import cast
@@ -41,10 +41,46 @@ class Trial:
         kept = np.flatnonzero(weight)
         return Trial(self.case.take(kept), self.y[kept], weight[kept])
 
+    @cached_property
+    def residuals(self) -> Floats:
+        """True less predicted. Of two classes, of the positive one; of more, 1 for a mistake."""
+        case, task = self.case, self.case.model.task
+        if isinstance(task, TwoClasses):
+            said = case.means if task.log_odds else case.predictions
+            return np.nan_to_num(self.y - said) * (1 if task.positive else -1)
+        if isinstance(task, Classes):
+            return (case.predictions != self.y).astype(np.float64)
+        return self.y - case.predictions
+
     @property
     def positive(self) -> int:
         """Of two classes."""
         return cast(TwoClasses, self.case.model.task).positive
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One stretch of a backtest."""
+
+    n_rows: int
+    times: Floats  # of the rows that are scored, which may be a sample
+    own: Trial  # of the model as it is
+    refitted: Trial | None  # of one that was fitted on the rows before
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The rows of a log. Wherever there is one, every trial has its rows in order."""
+
+    name: str  # of what tells the time; empty if the rows only seem to be in order
+    dated: bool
+    first: float
+    last: float
+    times: Floats
+    whole: Trial  # the model on the rows at `times`
+    steps: Sequence[Step]
+    held_out: Floats | None = None  # the first and last time of a holdout of the latest rows
+    is_new: bool = False  # whether the fit may not have seen the rows
 
 
 class Seen(StrEnum):
@@ -70,6 +106,7 @@ class Evidence:
     seen: Seen
     plain: Trial | None = None  # fitted on the same rows as ours, without a threat
     verdicts: Sequence[Verdict] = ()
+    timeline: Timeline | None = field(default=None, kw_only=True)
 
 
 def plain_name(model: Model) -> str:

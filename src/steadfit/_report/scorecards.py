@@ -3,12 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from steadfit._certify.measures import row_errors
+from steadfit._certify.measures import row_errors, withstands
 from steadfit._model.task import Amounts, Classes, TwoClasses
 from steadfit._numbers import percentages, rounded
 from steadfit._report import breakdown, pictures, scores
@@ -16,7 +16,7 @@ from steadfit._report.chart import Chart
 from steadfit._report.evidence import Evidence, Trial, plain_name
 from steadfit._report.scores import Figure, spelt
 from steadfit._report.wording import units_of, with_units
-from steadfit._types import Floats
+from steadfit._types import Floats, Mask
 
 Intervals = dict[str, list[str]]
 
@@ -51,6 +51,17 @@ class Scorecard(ABC):
     def details(self) -> dict[str, Any]:
         """The charts and tables of its predictions."""
 
+    def lead(self, found: Any) -> Figure:
+        """The measure that the field goes by: accuracy says little of a rare class."""
+        figures, telling = self.figures(found), ("AUC", self.model.loss.deviance_name)
+        return next((figure for figure in figures if figure.name in telling), figures[0])
+
+    def worth(self, values: Floats, weight: Floats) -> float:
+        """How many independent rows each of those at hand stands for, in the mean of `values`."""
+        if self.evidence.timeline is None:
+            return self.thinning
+        return self.thinning / scores.dependence(values, weight, self.thinning)
+
     def claim(self) -> str:
         limit = self.limit({figure.name: figure.worst for figure in self.figures(self.found)})
         rows = f"{self.found.rows:,} {self.evidence.rows}"
@@ -61,9 +72,7 @@ class Scorecard(ABC):
         if (plain := self.evidence.plain) is None:
             return None
         rows = list(zip(*(self.figures(t.certificate) for t in (self.trial, plain)), strict=True))
-        # Accuracy says little of a rare class, and a family is judged by its own loss.
-        telling = "AUC", self.model.loss.deviance_name
-        ours, theirs = next((row for row in rows if row[0].name in telling), rows[0])
+        ours, theirs = (self.lead(each.certificate) for each in (self.trial, plain))
         return {"name": plain_name(plain.case.model), "rows": rows, "ours": ours, "plain": theirs}
 
     def _curves(self, measure: Callable[[Trial], Floats]) -> dict[str, Floats]:
@@ -91,20 +100,20 @@ class _Errors(Scorecard):
         return [rmse, scores.numbers(self.deviance, found.clean_deviance, found.worst_case_loss)]
 
     def limit(self, worst: dict[str, str]) -> str:
-        also = self.deviance and f", or the {self.deviance} above {worst[self.deviance]}"
-        return f"the error (RMSE) above {worst['RMSE']} {self.units}".rstrip() + also
+        own = self.deviance and f"the {self.deviance} above {worst[self.deviance]}, or "
+        return f"{own or ''}the error (RMSE) above {worst['RMSE']} {self.units}".rstrip()
 
     def constant(self) -> str:
         best = self.model.loss.constant_name + ("" if self.trial.case.offset is None else " rate")
         error = f"an RMSE of {rounded(math.sqrt(self.found.constant_mse))} {self.units}".rstrip()
         own = self.deviance and f"a {self.deviance} of {rounded(self.found.constant_deviance)}"
-        has = " and ".join(filter(None, [error, own]))
+        has = " and ".join(filter(None, [own, error]))
         return f"Always predicting these rows' {best} has {has}."
 
     def intervals(self) -> Intervals:
         def interval(key: str) -> Floats:
-            mean = getattr(self.found, key)
-            return scores.mean_interval(mean, errors[key], self.trial.weight, self.thinning)
+            mean, rows = getattr(self.found, key), (errors[key], self.trial.weight)
+            return scores.mean_interval(mean, *rows, self.worth(*rows))
 
         measures = ("RMSE", "mse", 0.5), ("MAE", "mae", 1), (self.deviance, "deviance", 1)
         with np.errstate(all="ignore"):
@@ -172,10 +181,18 @@ class _Accuracy(Scorecard):
         return {"classes": breakdown.by_class(self.trial)}
 
     def _of_shares(self, name: str, among: Any) -> list[str]:
+        def interval(on: str, right: Mask) -> str:
+            size = self.worth(1.0 * right, weight) * scores.effective_size(weight)
+            share = getattr(self.found, f"{on}_{name}")
+            return spelt(100 * scores.share_interval(share, size), "%")
+
+        weight, right = self.trial.weight * among, self.trial.case.predictions == self.trial.y
         with np.errstate(all="ignore"):
-            size = self.thinning * scores.effective_size(self.trial.weight * among)
-            pair = (getattr(self.found, f"{on}_{name}") for on in ("clean", "certified"))
-            return [spelt(100 * scores.share_interval(each, size), "%") for each in pair]
+            return [interval("clean", right), interval("certified", self._holds)]
+
+    @cached_property
+    def _holds(self) -> Mask:
+        return withstands(self.trial.case, self.trial.y)
 
 
 class _Ranking(_Accuracy):
@@ -191,7 +208,8 @@ class _Ranking(_Accuracy):
     def intervals(self) -> Intervals:
         def of_auc(auc: float, score: Floats) -> str:
             with np.errstate(all="ignore"):
-                size = self.thinning * scores.size_of_auc(y, self.trial.weight, score)
+                size, parts = scores.size_of_auc(y, self.trial.weight, score)
+                size *= self.worth(parts, np.ones(len(y)))
                 return spelt(scores.share_interval(auc, size))
 
         case, y = self.trial.case, self.trial.y

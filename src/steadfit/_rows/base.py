@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import compress
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -28,6 +29,7 @@ class Batch:
     index: Integers  # each row's position in the whole table
     group: Integers | None = None  # a key for whose row it is
     offset: Floats | None = None  # added to the score, as the log of an exposure is
+    time: Floats | None = None  # when it was taken
 
     def __len__(self) -> int:
         return len(self.y)
@@ -69,6 +71,7 @@ class Dataset(ABC, Generic[Part]):
 
     n_rows: int
     n_columns: int
+    _parts: Sequence[Any]
 
     @abstractmethod
     def reduce(
@@ -83,6 +86,13 @@ class Dataset(ABC, Generic[Part]):
     def sum(self, measure: Callable[[Part], Result]) -> Result:
         """One pass: the total of `measure` over the parts, by the rules of `add`."""
         return self.reduce(measure, add)
+
+    def where(self: "Dataset[Batch]", holds: Callable[[Batch], Mask]) -> "Dataset[Batch]":
+        """Some of the rows, without the parts that have none of them."""
+        kept = self.derive(lambda batch: batch.take(holds(batch)))
+        lengths = kept.sum(lambda batch: [len(batch)])
+        kept._parts, kept.n_rows = list(compress(kept._parts, lengths)), sum(lengths)
+        return kept
 
     def collect(self, pick: Callable[[Part], Batch]) -> Batch:
         """One pass: the few rows that `pick` takes from each part, as one block."""

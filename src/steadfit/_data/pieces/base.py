@@ -22,6 +22,7 @@ class Piece:
     weight: Any = None
     group: Any = None
     exposure: Any = None
+    time: Any = None
     notes: Notes = field(default_factory=Counter)  # made where it was loaded, and not yet said
 
     @property

@@ -12,7 +12,7 @@ from steadfit._data.target import Target
 
 
 def as_pieces(X: Any, y: Any = None, *, policy: Policy = ORDINARY, **extras: Any) -> Pieces:
-    """`extras` are the other parts of a `Piece`: weight, group and exposure."""
+    """`extras` are the other parts of a `Piece`: weight, group, exposure and time."""
     dask = sys.modules.get("dask")  # whoever passes a Dask collection has imported it
     if dask is not None and any(map(dask.is_dask_collection, parts := [X, y, *extras.values()])):
         from steadfit._data.pieces.alignment import in_one_order
