@@ -60,7 +60,11 @@ class Roles:
         """How the reader is to read each of them."""
         kinds = {"target": target, "weight": "number", "group": "text", "exposure": "number"}
         named = self.named.items()  # a time may be a date or a number
-        return {name: kinds.get(role) for role, name in named if role in kinds or name not in self.inputs}
+        return {
+            name: kinds.get(role)
+            for role, name in named
+            if role in kinds or name not in self.inputs
+        }
 
     def piece(self, number: int, batch: pa.Table) -> Piece:
         found = {

@@ -52,7 +52,9 @@ def forward(evidence: Evidence) -> str:
             f"is {lead.clean}{worst if evidence.ours.case.threat.moves.any() else ''}."
         )
         if not log.name:
-            said.append("If the rows are in time order, go by that, and say so with --time or time=.")
+            said.append(
+                "If the rows are in time order, go by that, and say so with --time or time=."
+            )
     elif log.steps or not log.name:
         said.append("Unless these rows came after all that the fit saw, expect worse in service.")
     return " ".join(said)
