@@ -20,7 +20,7 @@ OUT, PAID, FREE = range(3)
 
 
 @kernel(forceinline=True)
-def side_of(nodes: Any, node: int, state: int, starts: Any, tables: Any) -> int:
+def side_of(nodes: Any, node: Any, state: int, starts: Any, tables: Any) -> int:
     place = nodes[node, PLACE]
     if state == starts[place + 1] - 1:
         return int(nodes[node, BLANK])
@@ -70,7 +70,7 @@ def prune(  # noqa: C901
     sum of one part for each input. Returns the number of nodes.
     """
 
-    def reached(node: int, above: int) -> int:
+    def reached(node: Any, above: int) -> int:
         """The sides that the states of a cost `above` this take: 1 is left, 2 right, and 3 both."""
         at, cut = nodes[node, PLACE], nodes[node, CUT]
         low, high = spans[at, above, 0], spans[at, above, 1]
@@ -94,7 +94,7 @@ def prune(  # noqa: C901
                 if sides == 3 and limited:
                     paid, above = pays == place, parent
                     while above >= 0 and not paid:
-                        paid, above = kept[above, PAYS] == place, np.int64(kept[above, PARENT])
+                        paid, above = kept[above, PAYS] == place, int(kept[above, PARENT])
                     if not paid:
                         free = reached(node, PAID)
                         sides = free if spent == spare else sides

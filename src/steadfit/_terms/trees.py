@@ -23,7 +23,7 @@ class Bins(NamedTuple):
 
     @classmethod
     def of_levels(cls, count: int) -> Self:
-        return cls(np.arange(count - 1) + 0.5, takes_blank=False)
+        return cls(np.arange(0.5, count - 1, dtype=np.float64), takes_blank=False)
 
     def states(self, cells: Floats) -> Integers:
         return self.cuts.searchsorted(cells) + np.isnan(cells)

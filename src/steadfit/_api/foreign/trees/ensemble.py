@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from steadfit._api.foreign.predictor import SquaredAfterLog
 from steadfit._api.foreign.steps import refusal
 from steadfit._losses import Loss, Squared, family_loss
+from steadfit._losses.regression import SquaredAfterLog
 from steadfit._types import Floats, Integers, Mask
 from steadfit.exceptions import InputError
 

@@ -119,14 +119,14 @@ def as_trees(original: TreeOriginal, row: Frame | Matrix) -> tuple[Model, list[F
         varies = ((features != features[0]) & ~np.isnan(features).all(axis=0)).any(axis=0)
         own = np.flatnonzero(varies[tests.feature])
         sides = tests.take(own).sides(ensemble, features[[*range(len(features)), 0]])
-        column, bins = Text(name, tuple(factor.values)), Bins.of_levels(len(features))
-        found[source] = States(column, bins, own, None, sides)
+        column, levels = Text(name, tuple(factor.values)), Bins.of_levels(len(features))
+        found[source] = States(column, levels, own, None, sides)
         factors.append(factor)
     inputs = [found[source] for source in sorted(found)]
     settled = tests.sides(ensemble, first)[:, 0]
     splits, tables = _splits(inputs, settled)
     starts = np.repeat(roots, np.diff(roots, append=len(flat.left)))
-    nodes = Nodes(*splits[:, test_of], flat.left + starts, flat.right + starts)
+    nodes = Nodes._make([*splits[:, test_of], flat.left + starts, flat.right + starts])
     places, bins = np.arange(len(inputs)), [each.bins for each in inputs]
     trees = Trees(places, flat.values.T.copy(), bins, nodes, roots, tables, ensemble.divisor)
     none = np.zeros((len(trees.weights), 0))
