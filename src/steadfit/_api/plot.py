@@ -50,7 +50,7 @@ def _of_certificate(found: Any) -> list[Chart | Bars]:
     if isinstance(found, ClassificationCertificate) and found.row_radius is None:
         accuracies = {"clean": found.clean_accuracy, "under attack": found.certified_accuracy}
         panels.append(_bars("Rows that are right", "accuracy", accuracies))
-    elif isinstance(found, ClassificationCertificate):
+    elif isinstance(found, ClassificationCertificate) and found.row_radius is not None:
         shares = {"": pictures.certified_shares(found.row_radius)}
         panels.append(pictures.against_size("Rows certified correct", shares, share=True))
     else:
