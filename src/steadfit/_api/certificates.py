@@ -39,6 +39,7 @@ def certify(
     *,
     at_most: int | None = None,
     bounds: Any = None,
+    toward: Any = None,
     threshold: float | str | None = None,
     pos_label: Any = None,
     exposure: Any = None,
@@ -47,12 +48,12 @@ def certify(
     """Bound the model's loss on (X, y) over every attack within the threat.
 
     `model` is one of ours, a scikit-learn linear model, or the trees of LightGBM, XGBoost or
-    scikit-learn, alone or in a Pipeline. `radius`, `norm`, `at_most` and `bounds` are as in
-    `RobustRegressor`, `threshold` and `pos_label` as in `RobustClassifier`, and each defaults to
+    scikit-learn, alone or in a Pipeline. The threat's arguments are as in `RobustRegressor`,
+    `threshold` and `pos_label` as in `RobustClassifier`, and each defaults to
     the model's own. Rounding errors and ties count against the model. A certificate is not private.
     """
     reading, given = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
-    threat = model_threat(reading.model, radius, norm, at_most, bounds)
+    threat = model_threat(reading.model, radius, norm, at_most, bounds, toward)
     pieces = reading.checked(given, threat)
     return certified(deciding(reading.model, pieces, threshold, pos_label), pieces, threat)
 
@@ -66,6 +67,7 @@ def attack(
     *,
     at_most: int | None = None,
     bounds: Any = None,
+    toward: Any = None,
     threshold: float | str | None = None,
     pos_label: Any = None,
     exposure: Any = None,
@@ -78,7 +80,7 @@ def attack(
     only if the attack moves it.
     """
     reading, given = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
-    threat = model_threat(reading.model, radius, norm, at_most, bounds)
+    threat = model_threat(reading.model, radius, norm, at_most, bounds, toward)
     pieces = reading.checked(given, threat)
     check_rows(deciding(reading.model, None, threshold, pos_label), pieces, threat)
     attacked, *others = given.map(partial(reading.attacked, threat))

@@ -31,6 +31,7 @@ def report(
     norm: Any = None,
     at_most: int | None = None,
     bounds: Any = None,
+    toward: Any = None,
     threshold: float | str | None = None,
     pos_label: Any = None,
     exposure: Any = None,
@@ -60,7 +61,7 @@ def report(
         )
     if fitted.privacy and pieces:
         note("A private model's report shows no score on rows. Use holdout=, or certify.")
-    threat, evidence = model_threat(fitted, radius, norm, at_most, bounds), None
+    threat, evidence = model_threat(fitted, radius, norm, at_most, bounds, toward), None
     if pieces and not fitted.privacy:
         pieces = reading.checked(pieces, threat)
         fitted = deciding(fitted, pieces, threshold, pos_label)

@@ -118,8 +118,8 @@ class Adversary(ABC):
         if self.is_linear:
             radius = np.where(margin > 0, margin / rise * (1 - 2 * EPS), 0)
             return np.where(holds, np.maximum(radius, 1 + EPS), radius)
-        # `any` does not shrink with the multiple, nor does what an empty cell may stand for.
-        if self.threat.is_any.any() or self.unforeseen.any():
+        # A failure does not shrink with the multiple, nor does what an empty cell may stand for.
+        if self.threat.may_fail.any() or self.unforeseen.any():
             least = self.rise(cells, rows, np.full(len(rows), 1 / ENDLESS))
         low, high = np.where(holds, 1 + EPS, 0.0), np.where(holds, np.inf, 1.0)
         left = np.flatnonzero(least < margin)

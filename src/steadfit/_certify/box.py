@@ -1,6 +1,7 @@
 """The adversary under linf: each cell ranges over its own set, so separate inputs' gains add up."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -10,6 +11,7 @@ from steadfit._certify.adversary import Adversary
 from steadfit._certify.forest import Forest, best_split
 from steadfit._certify.groups import Category, Choice, Group, OneInput, Quantity
 from steadfit._certify.straight import Straight
+from steadfit._data.columns import Text
 from steadfit._data.inputs import CACHED
 from steadfit._terms import Pair, Term
 from steadfit._terms.base import columns_of
@@ -31,7 +33,9 @@ class BoxAdversary(Adversary):
         for term in model.terms[1:]:
             if len(term.inputs) == 1 and is_open[term.inputs[0]]:
                 terms[int(term.inputs[0])].append(term.along(self.direction))
-        apart = self.unforeseen[lines.inputs] | np.isin(lines.inputs, [*terms, *joined])
+        # The closed form knows only intervals, all of which count as changes.
+        plain = ~(self.unforeseen | threat.blank | (threat.moves & (threat.free is not None)))
+        apart = ~plain[lines.inputs] | np.isin(lines.inputs, [*terms, *joined])
         for at in np.flatnonzero(apart):
             terms[int(lines.inputs[at])].append(lines.only(np.array([at])))
         lines = lines.only(~apart & threat.moves[lines.inputs] & (lines.weights[0] != 0))
@@ -54,8 +58,10 @@ class BoxAdversary(Adversary):
     def _group(self, place: int, terms: list[Term]) -> OneInput:
         encoding, places = self.model.encoding, np.array([place])
         extent = encoding.extents[:, place] if self.unforeseen[place] else None
-        kind = Category if encoding.is_text[place] else Quantity
-        return kind(places, terms, self.threat.take(places), extent)
+        column, sets, free = encoding.inputs[place], self.threat.take(places), self.threat.free
+        if isinstance(column, Text):
+            return Category(places, terms, sets, extent, empty=column.empty)
+        return Quantity(places, terms, sets, extent, free and free.take(places))
 
     @property
     def _all(self) -> list[Group | Forest]:
@@ -68,7 +74,13 @@ class BoxAdversary(Adversary):
     @cached_property
     def parts(self) -> Floats:
         gains = np.concatenate([each.largest_gains() for each in self._all])
-        return np.where(_largest(gains, self.threat.at_most or len(gains)), gains, 0)
+        free = np.zeros(len(self.threat.moves))
+        if (tolerated := self.threat.free) is not None:
+            within = replace(self, threat=tolerated)
+            free[within.places] = within.parts
+        with np.errstate(invalid="ignore"):
+            extra = np.nan_to_num(gains - free[self.places], nan=0.0)
+        return np.where(_largest(extra, self.threat.budget or len(gains)), gains, free[self.places])
 
     @cached_property
     def max_shift(self) -> float:
@@ -121,7 +133,7 @@ class BoxAdversary(Adversary):
         if len(each) == 1:
             return each[0]
         paid = np.hstack([choice.paid for choice in each])
-        if not self.unforeseen.any():
+        if all(choice.free is None for choice in each):
             return Choice(None, paid)
         return Choice(np.hstack([0 * c.paid if c.free is None else c.free for c in each]), paid)
 

@@ -117,14 +117,20 @@ class RegressionCertificate(Certificate):
     worst_case_deviance: float
     constant_mse: float
     constant_deviance: float
+    clean_rmse: float
+    worst_case_rmse: float
+    clean_mean: float  # of the predictions
+    lowest_mean: float
+    highest_mean: float
     family: str
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Release 0.1.0 measured only the squared error."""
         unknown = "clean_mae", "worst_case_mae", "constant_mse", "constant_deviance"
         deviances = {f"{case}_deviance": state[f"{case}_mse"] for case in ("clean", "worst_case")}
-        older = {**dict.fromkeys(unknown, math.nan), **deviances, "family": "gaussian"}
-        vars(self).update(older | state)
+        roots = {f"{case}_rmse": state[f"{case}_mse"] ** 0.5 for case in ("clean", "worst_case")}
+        means = dict.fromkeys([*unknown, "clean_mean", "lowest_mean", "highest_mean"], math.nan)
+        vars(self).update({**means, **deviances, **roots, "family": "gaussian"} | state)
 
     @property
     def worst_case_loss(self) -> float:
@@ -152,6 +158,9 @@ class RegressionCertificate(Certificate):
             bar = f"; a constant has {rounded(self.constant_deviance)}"
             pairs = _pair(name, self.clean_deviance, self.worst_case_deviance, up=True)
             lines += [(label, figures + bar) for label, figures in pairs]
+        if not math.isnan(self.clean_mean):
+            low, high = rounded(self.lowest_mean, up=False), rounded(self.highest_mean, up=True)
+            lines.append(("Mean prediction", f"{rounded(self.clean_mean)}; from {low} to {high}"))
         return lines
 
 

@@ -23,7 +23,8 @@ def inward(old: Floats, new: Any, step: Floats) -> Any:
 class Choice(NamedTuple):
     """For each cell, the best without a change and the best with one.
 
-    To choose what an unforeseen gap stands for is no change. Without such gaps, `free` is None.
+    To choose what an unforeseen gap stands for is no change, nor is a move that comes before "or".
+    Without those, `free` is None.
     """
 
     free: Floats | None
@@ -81,6 +82,8 @@ class OneInput(Group):
     terms: Sequence[Summand]
     threat: Threat  # of this input alone
     extent: Floats | None  # the training range, if a cell is empty here and none was then
+    free: Threat | None = None  # what is no change
+    empty: float = np.nan  # the cell that an empty one is read as
 
     def value(self, cells: Floats) -> Floats:
         """Of each cell of a matrix."""
@@ -109,32 +112,36 @@ class Category(OneInput):
         free = None
         if self.extent is not None:
             free = np.maximum(values[self.turns >= 0].max() - here, 0) * np.isnan(own)
-        if self.threat.moves[0]:
-            return Choice(free, np.maximum(values.max() - here, 0))
-        return Choice(free, 0 * here if free is None else free)
+        paid = np.maximum(self.value(self._reached).max(initial=-np.inf) - here, 0)
+        return Choice(free, paid if free is None else np.maximum(paid, free))
 
     def worst_cells(self, own: Floats) -> Choice:
-        here, values, known = self.value(own), self.value(self.turns), self.turns >= 0
-        # A mixture of the levels can top them all by rounding.
-        values = values - 4 * EPS * np.abs(values).sum() * ~known
-
-        def best(levels: Floats, values: Floats) -> Floats:
-            return np.where(here < values.max(), levels[values.argmax()], own)
+        def best(cells: Floats, levels: Floats) -> Floats:
+            if not len(levels):
+                return cells
+            values = self.value(levels)  # a mixture of the levels can top them all by rounding
+            values = values - 4 * EPS * np.abs(values).sum() * (levels < 0)
+            return np.where(self.value(cells) < values.max(), levels[values.argmax()], cells)
 
         free = own
         if self.extent is not None:
-            free = np.where(np.isnan(own), best(self.turns[known], values[known]), own)
-        return Choice(free, best(self.turns, values) if self.threat.moves[0] else free)
+            free = np.where(np.isnan(own), best(own, self.turns[self.turns >= 0]), own)
+        return Choice(free, best(free, self._reached))
 
     def candidates(self, own: Floats, turns: Floats, multiple: Floats | float | None) -> Candidates:
         levels = np.unique(turns)[::-1]  # so that an unknown one loses a tie
         every, free = np.tile(levels, (len(own), 1)), own
         if self.extent is not None:
             free = np.hstack([own, np.where(np.isnan(own), every[:, levels >= 0], own)])
-        return Candidates.of(free, every if self.threat.moves[0] else own[:, :0])
+        return Candidates.of(free, np.tile(np.sort(self._reached)[::-1], (len(own), 1)))
 
     def largest_gains(self) -> Floats:
         return np.ptp(self.value(self.turns)) * self.threat.moves
+
+    @property
+    def _reached(self) -> Floats:
+        """The cells that a change can make."""
+        return self.turns if self.threat.is_any[0] else np.full(1, self.empty)[self.threat.blank]
 
 
 class Quantity(OneInput):
@@ -142,10 +149,11 @@ class Quantity(OneInput):
 
     def gains(self, own: Floats, multiple: Floats | float) -> Choice:
         here, starts = self.value(own), self._starts(own)
-        paid = self._highest(here, *self._reach(starts, multiple))
-        if self.threat.is_any[0]:
+        paid = self._highest(here, *self._reach(self.threat, starts, multiple))
+        if self.threat.may_fail[0]:
             paid = np.fmax(paid, self.value(np.full(1, np.nan)))
-        free = None if self.extent is None else self._highest(here, *starts) - here
+        ends = self._free_reach(starts, multiple)
+        free = None if ends is None else self._highest(here, *ends) - here
         return Choice(free, paid - here)
 
     def worst_cells(self, own: Floats) -> Choice:
@@ -154,11 +162,14 @@ class Quantity(OneInput):
 
     def candidates(self, own: Floats, turns: Floats, multiple: Floats | float | None) -> Candidates:
         starts, turns = self._starts(own), np.unique(turns)
-        free = own if self.extent is None else np.hstack([own, _between(turns, *starts)])
+        ends = self._free_reach(starts, multiple)
+        free = own if ends is None else np.hstack([own, _between(turns, *ends)])
         paid = (
-            _between(turns, *self._reach(starts, multiple)) if self.threat.moves[0] else own[:, :0]
+            _between(turns, *self._reach(self.threat, starts, multiple))
+            if self.threat.moves[0]
+            else own[:, :0]
         )
-        if self.threat.is_any[0]:
+        if self.threat.may_fail[0]:
             paid = np.hstack([paid, np.full_like(own, np.nan)])
         return Candidates.of(free, paid)
 
@@ -197,19 +208,26 @@ class Quantity(OneInput):
             np.maximum(best, value, out=best, where=(low < cell) & (cell < high))
         return best
 
-    def _reach(
+    def _free_reach(
         self, starts: list[Floats], multiple: Floats | float | None
+    ) -> Sequence[Floats] | None:
+        if self.free is not None:
+            return self._reach(self.free, starts, multiple)
+        return None if self.extent is None else starts
+
+    def _reach(
+        self, threat: Threat, starts: list[Floats], multiple: Floats | float | None
     ) -> tuple[Floats, Floats]:
         """The ends of each cell's set: rounded outward for a bound, and inward for an attack."""
         lows, highs = [], []
         for start in starts:
             if multiple is None:
-                ends = zip(self.threat.ends(start), self.threat.steps(start), strict=True)
+                ends = zip(threat.ends(start), threat.steps(start), strict=True)
                 low, high = (inward(start, end, step) for end, step in ends)
             elif any_traced(self.terms):
-                low, high = self.threat.outer_ends(start, multiple)
+                low, high = threat.outer_ends(start, multiple)
             else:
-                low, high = self.threat.ends(start, multiple * (1 + 4 * EPS))
+                low, high = threat.ends(start, multiple * (1 + 4 * EPS))
             lows.append(low)
             highs.append(high)
         return np.minimum.reduce(lows), np.maximum.reduce(highs)

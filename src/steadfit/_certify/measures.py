@@ -101,6 +101,9 @@ def row_errors(case: WorstCase, y: Floats) -> dict[str, Floats]:
         "clean_mse": clean**2,
         "worst_case_mse": worst**2,
         "clean_mae": clean,
+        "clean_mean": case.predictions,
+        "lowest_mean": lower[:, 0] - (UP - 1) * np.abs(lower[:, 0]),
+        "highest_mean": upper[:, 0] + (UP - 1) * np.abs(upper[:, 0]),
         "worst_case_mae": worst,
         "clean_deviance": factor * loss.deviance(y, case.scores[:, 0]),
         "worst_case_deviance": factor
@@ -128,6 +131,8 @@ def _mean_errors(task: Amounts, loss: Loss, parts: dict[str, list[Any]]) -> part
         name: _mean(baselines.get(name, np.sum)(each), weight, up="worst" in name)
         for name, each in parts.items()
     }
+    means["clean_rmse"] = math.sqrt(means["clean_mse"])
+    means["worst_case_rmse"] = math.sqrt(means["worst_case_mse"]) * UP
     return partial(RegressionCertificate, **means, family=loss.name)
 
 

@@ -41,7 +41,10 @@ class Requirement(NamedTuple):
     @property
     def needs_threat(self) -> bool:
         names = filter(str.isidentifier, (self.field, self.limit))
-        return any(name.startswith(("worst_case_", "certified_", "max_shift")) for name in names)
+        return any(
+            name.startswith(("worst_case_", "certified_", "max_shift", "lowest_", "highest_"))
+            for name in names
+        )
 
     def check(self, certificate: Certificate) -> Verdict:
         """A figure that these rows leave undefined meets no requirement."""

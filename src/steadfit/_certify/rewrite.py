@@ -22,7 +22,7 @@ def rewritten(frame: Frame, columns: Iterable[tuple[int, Column, Floats, Floats]
     for position, column, old, new in columns:
         if (changed := (old != new) & ~(np.isnan(old) & np.isnan(new))).any():
             series = frame.data.get_column(frame.data.columns[position])
-            if not column.continuous:
+            if isinstance(column, Text) or not (column.continuous or np.isnan(new[changed]).any()):
                 labels = column.categories if isinstance(column, Text) else ("no", "yes")
                 replacements.append(_categories(series, labels, old, new, changed))
                 continue
@@ -55,7 +55,9 @@ def _categories(
     """A category is spelt as another row spells it or, failing that, in the column's type."""
     before, held = series.to_list(), ~series.is_null().to_numpy()
     values, sample, spelt = list(before), before[held.argmax()], []
-    for level in np.unique(new[changed]):
+    for row in np.flatnonzero(changed & np.isnan(new)).tolist():
+        values[row] = None
+    for level in np.unique(new[changed & ~np.isnan(new)]):
         examples = np.flatnonzero((old == level) & held)
         label = labels[int(level)] if level >= 0 else _unseen(labels)
         spelt.append(before[examples[0]] if len(examples) else _typed(label, sample))

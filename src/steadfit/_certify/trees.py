@@ -1,6 +1,7 @@
 """The adversary of a sum of trees. It searches each row's sets, within a budget of work."""
 
 from collections import ChainMap
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -9,16 +10,19 @@ import numpy as np
 from steadfit import _progress
 from steadfit._certify.adversary import Adversary
 from steadfit._certify.groups import inward
+from steadfit._data.columns import Text
 from steadfit._data.inputs import CELLS_AT_ONCE, chunks
 from steadfit._kernels.tree_search import highest
 from steadfit._rows.threads import map_in_threads
 from steadfit._terms.base import columns_of
 from steadfit._terms.trees import Trees
+from steadfit._threat import Threat
 from steadfit._types import EPS, Floats, Integers, Matrix
 
 BUDGET = 20_000_000  # steps for one row and direction: some hundredths of a second
 ROWS_AT_ONCE = 32  # for one thread
 MOST_REMEMBERED = 2**23  # cells
+Ends = tuple[Floats, Floats]
 
 
 class Found(NamedTuple):
@@ -95,28 +99,35 @@ class TreeAdversary(Adversary):
 
     def _widest(self, cells: Matrix, multiple: Floats | float) -> Any:
         own = self.trees.own(cells)
-        # The error in a share of a cell is lost in the end's own rounding if the share is small,
-        # and there is none if both have few digits. A bound is not widened past a cut for nothing.
-        share, floor = self.threat.share.max(axis=0), self.threat.floor.max(axis=0)
-        is_short = (share * 256 % 1 == 0) & (own == own.astype(np.float32))
-        rounded = (share > 0) & ((floor > 0) | ((share > 1 / 8) & ~is_short))
-        low, high = self.threat.ends(own, multiple * np.where(rounded, 1 + 4 * EPS, 1))
-        # Whoever sends float32 may round an end outward.
-        low, high = np.minimum(low, self._as_stored(low)), np.maximum(high, self._as_stored(high))
-        return self._sets(own, low, high)
+
+        def ends(threat: Threat) -> Ends:
+            low, high = threat.outer_ends(own, multiple)
+            # Whoever sends float32 may round an end outward.
+            return np.minimum(low, self._as_stored(low)), np.maximum(high, self._as_stored(high))
+
+        return self._sets(own, ends)
 
     def _attacked(self, cells: Matrix) -> Floats:
         """A changed cell lies in the middle of its bin's part of the set, safe from rounding."""
         own, trees = self.trees.own(cells), self.trees
-        ends = zip(self.threat.ends(own), self.threat.steps(own), strict=True)
-        low, high = (self._held(own, inward(own, end, step)) for end, step in ends)
-        states, new = self._search(self._sets(own, low, high)).states, own.copy()
+
+        def ends(threat: Threat) -> Ends:
+            both = zip(threat.ends(own), threat.steps(own), strict=True)
+            low, high = (self._held(own, inward(own, end, step)) for end, step in both)
+            return low, high
+
+        states, new = self._search(self._sets(own, ends)).states, own.copy()
+        low, high = ends(self.threat)
+        if self.threat.free:  # a cell that need not fail keeps within its tolerance
+            least, most = ends(self.threat.free)
+            is_free = (trees.states(least) <= states) & (states <= trees.states(most))
+            low, high = np.where(is_free, least, low), np.where(is_free, most, high)
         changed = states != trees.states(own)
         for place in self.places:
             rows, cuts = changed[:, place], trees.bins[place].cuts
             state = states[rows, place] - trees.starts[place]
-            if self.model.encoding.is_text[place]:
-                new[rows, place] = state
+            if isinstance(column := self.model.inputs[place], Text):
+                new[rows, place] = np.where(state > len(cuts), column.empty, state)
                 continue
             least = np.r_[-np.inf, np.nextafter(cuts, np.inf), np.nan][state]
             least = np.maximum(least, low[rows, place])
@@ -134,15 +145,20 @@ class TreeAdversary(Adversary):
         beyond = np.where(rising, stored > end, stored < end) & ~np.isnan(own)
         return np.where(beyond, np.nextafter(stored.astype("f4"), own.astype("f4")), stored)
 
-    def _sets(self, own: Floats, low: Floats, high: Floats) -> Any:
+    def _sets(self, own: Floats, ends: Callable[[Threat], Ends]) -> Any:
         """Each cell's state, its states in reach, and those that `at_most` does not count."""
-        trees, is_any = self.trees, self.threat.is_any
+        trees, threat = self.trees, self.threat
         blank, states = trees.starts[1:] - 1, trees.states(own)
-        is_blank = states == blank
-        emptied = is_blank | (is_any & [each.takes_blank for each in trees.bins])
-        # From the blank state to the one before it is an empty span.
-        reach = [trees.states(low), np.minimum(trees.states(high), blank - 1), emptied]
-        free = [states, states - is_blank, is_blank] if self.threat.budget else reach
+        is_blank, takes_blank = states == blank, [each.takes_blank for each in trees.bins]
+
+        def sets(threat: Threat) -> list[Any]:
+            low, high = map(trees.states, ends(threat))
+            # From the blank state to the one before it is an empty span.
+            emptied = is_blank | threat.blank | (threat.is_any & takes_blank)
+            return [low, np.minimum(high, blank - 1), emptied]
+
+        reach = sets(threat)
+        free = sets(threat.free or threat.still()) if threat.budget else reach
         return np.stack([states, *reach, *free], axis=-1).astype(np.int32)
 
     def _search(self, sets: Any, floor: float = 0.0) -> Found:

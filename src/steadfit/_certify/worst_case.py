@@ -26,6 +26,7 @@ def adversary(
     model: Model, threat: Threat, direction: Floats, gaps: Mask | None = None
 ) -> Adversary:
     gaps = np.zeros(len(threat.moves), bool) if gaps is None else gaps
+    threat = threat.against(direction)
     if trees_among(model.terms):
         if not isinstance(threat.norm, LinfNorm):
             raise InputError(
@@ -150,8 +151,8 @@ class WorstCase:
     @cached_property
     def grows_with_cells(self) -> bool:
         """Whether how far a cell may move depends on its value."""
-        endless = self.threat.is_any & self.model.encoding.continuous
-        return bool(self.threat.share.any() or endless.any() or self.has_gaps)
+        endless = self.threat.may_fail & self.model.encoding.continuous
+        return bool(self.threat.share.any() or self.threat.free or endless.any() or self.has_gaps)
 
     def score_bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each score over the threat."""
@@ -204,7 +205,9 @@ class WorstCase:
         furthest = np.abs(threat.limits).max(axis=0)
         furthest[lines.inputs] = np.fmax(furthest[lines.inputs], np.abs(lines.fill))
         stands_for = np.nan_to_num(np.abs(self.model.encoding.extents).max(axis=0)) * self._gaps
-        return np.where(threat.is_any, furthest, reach) + stands_for
+        emptied = np.zeros(len(reach))
+        emptied[lines.inputs] = np.nan_to_num(np.abs(lines.fill)) * threat.blank[lines.inputs]
+        return np.where(threat.is_any, furthest, reach) + stands_for + emptied
 
     @cached_property
     def _rounding(self) -> Floats:

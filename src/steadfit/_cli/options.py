@@ -131,7 +131,7 @@ threat_options = _together(
         metavar="R | COL=R",
         help="How far a value may be off: in every numeric column, or in COL (repeat it; the "
         'others are exact). R is a number in the column\'s units, or "2%", "2%+0.5", "up 20%", '
-        '"down 5" or "any".',
+        '"down 5", "any", "blank" or "2% or any".',
     ),
     click.option("--norm", metavar="N", help="linf (all columns at once), l2, l1, or any p ≥ 1."),
     click.option("--at-most", type=int, metavar="K", help="Only K columns of a row change."),
@@ -142,7 +142,10 @@ threat_options = _together(
         metavar="COL=LOW:HIGH",
         help="Physical limits, which no attack leaves (repeat it). Either end may be left out.",
     ),
-    _gathered("stated", ["radius", "norm", "at_most", "bounds"]),
+    click.option(
+        "--toward", metavar="AIM", help="What the attacker wants: lower, higher or a class."
+    ),
+    _gathered("stated", ["radius", "norm", "at_most", "bounds", "toward"]),
 )
 decision_options = _together(
     click.option("--positive", "pos_label", metavar="CLASS", help="Of two, the class to detect."),

@@ -90,6 +90,12 @@ class Text(_Named, frozen=True):
         empty = "" if "(empty)" in self.categories else "(empty)"
         return [f"{self.name}={category or empty}" for category in self.categories]
 
+    @property
+    def empty(self) -> float:
+        """What `values` makes of an empty cell."""
+        (position,) = match_labels([self.missing], self.categories)
+        return np.nan if position < 0 else float(position)
+
     def takes_as_stored(self, cells: Cells) -> bool:
         return True
 

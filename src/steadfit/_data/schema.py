@@ -207,8 +207,8 @@ def _parse_column(entry: Any) -> ColumnFacts:
 def _parse_words(radius: str, of_categories: bool) -> str:
     with collecting():  # the fit that uses it makes the notes
         tolerance = parse_tolerance(radius, "radius")
-    if of_categories and not tolerance.is_any:
-        raise InputError('the radius of a column with categories can only be "any"')
+    if of_categories and not (tolerance.amount.is_exact and not tolerance.is_exact):
+        raise InputError('the radius of a column with categories can only be "any" or "blank"')
     return radius
 
 

@@ -21,7 +21,7 @@ from steadfit._fitting.masses import radius_factors
 from steadfit._fitting.parameters import check_flag
 from steadfit._fitting.public_facts import read_schema
 from steadfit._fitting.subgroup import names_of
-from steadfit._fitting.threats import is_chosen, resolve_threat
+from steadfit._fitting.threats import is_chosen, refuse_blanks, resolve_threat
 from steadfit._fitting.training import Training
 from steadfit._losses.registry import chosen_loss
 from steadfit._model.model import Model
@@ -40,6 +40,7 @@ class DefendedEstimator(LinearEstimator):
     # For the estimators that lack these parameters.
     at_most: int | None = None
     bounds: Any = None
+    toward: Any = None
     schema: Any = None
     curves: Any = False
     monotonic_cst: Any = None
@@ -103,7 +104,7 @@ class DefendedEstimator(LinearEstimator):
         threat, training = self._trained_on(training, threat), self._weighted(training)
         if radius == "cv":
             threat = cross_validated(training, threat, partial(self._fit_along, rough=True))
-        return training, replace(threat, chosen=True)
+        return training, replace(threat, chosen=True, toward=exact.toward)
 
     def _stated_radius(self, training: Training) -> Any:
         """A schema's radii stand in for the default."""
@@ -113,6 +114,12 @@ class DefendedEstimator(LinearEstimator):
 
     def _resolve(self, radius: Any, training: Training) -> Threat:
         threat = resolve_threat(radius, self.norm, training.encoding, self.at_most, training.limits)
+        fills = training.fill[training.encoding.starts]
+        refuse_blanks(
+            threat, training.encoding, lambda at: at in training.curved or not np.isnan(fills[at])
+        )
+        if self.toward is not None:
+            threat = replace(threat, toward=task_of(training.classes).aim(self.toward))
         return self._trained_on(training, threat)
 
     def _trained_on(self, training: Training, threat: Threat) -> Threat:

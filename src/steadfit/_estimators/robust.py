@@ -23,6 +23,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
     ----------
     radius : how far each value may be off. A number in the column's own units, or words: "2%",
         "2%+0.5", "up 20%", "down 5", or "any" for any category or any number within its bounds.
+        "blank" is an empty cell. With "2% or any", `at_most` counts only the cells that fail.
         One for all columns, one per column, or a dict by column name; 0 or an unnamed column is
         exact. "auto" takes the schema's radii or else picks one in proportion to each column's
         standard deviation, as a regulariser that needs no tuning. "cv" picks the multiple of
@@ -33,6 +34,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
     at_most : how many of the threatened columns may change in one row. By default, all.
     bounds : physical limits, as (low, high) or as a dict such as {"assets": (0, None)}. No attack
         leaves them, and the model clips its inputs to them.
+    toward : "lower" or "higher", if the attacker wants only that of the prediction.
     schema : a `Schema` or its path, for the columns' limits, categories and radii.
     curves : True to let each numeric column bend, or a list of those that may. An empty cell in
         such a column has a weight of its own.
@@ -69,6 +71,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         norm: Any = "linf",
         at_most: int | None = None,
         bounds: Any = None,
+        toward: Any = None,
         schema: Any = None,
         curves: Any = False,
         pairs: Any = False,
@@ -83,6 +86,7 @@ class RobustRegressor(LinearRegressor, ExactEstimator):
         self.norm = norm
         self.at_most = at_most
         self.bounds = bounds
+        self.toward = toward
         self.schema = schema
         self.curves = curves
         self.pairs = pairs

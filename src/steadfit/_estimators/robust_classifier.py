@@ -27,6 +27,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
     ----------
     radius, norm, at_most, bounds, schema, curves, pairs : as for `RobustRegressor`.
     monotonic_cst : likewise, for the probability of `pos_label`. It needs two classes.
+    toward : the class that the attacker wants, if rows of that class are left alone.
     threshold, pos_label : with two classes, `predict` says `pos_label` (by default `classes_[1]`)
         when its probability is above `threshold`. "balanced" is its share of the rows' weight.
     alpha : the weight of the ridge penalty, or "auto". By default it is 1e-4. Unless it is a
@@ -51,6 +52,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
         norm: Any = "linf",
         at_most: int | None = None,
         bounds: Any = None,
+        toward: Any = None,
         schema: Any = None,
         curves: Any = False,
         pairs: Any = False,
@@ -66,6 +68,7 @@ class RobustClassifier(LinearClassifier, ExactEstimator):
         self.norm = norm
         self.at_most = at_most
         self.bounds = bounds
+        self.toward = toward
         self.schema = schema
         self.curves = curves
         self.pairs = pairs

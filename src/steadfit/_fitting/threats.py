@@ -1,7 +1,7 @@
 """From the arguments `radius`, `norm` and `at_most` to a `Threat`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from steadfit._fitting.columns import by_column, check_numeric
 from steadfit._fitting.limits import resolve_limits
 from steadfit._fitting.norms import with_norm
 from steadfit._model.model import Model
+from steadfit._names import listed
 from steadfit._notes import note
 from steadfit._threat import Ball, LinfNorm, Threat
 from steadfit._threat.arguments import RADIUS_CHOICES, parse_at_most, parse_sizes
@@ -40,7 +41,12 @@ def resolve_threat(
 
 
 def model_threat(
-    model: Model, radius: Any = None, norm: Any = None, at_most: Any = None, bounds: Any = None
+    model: Model,
+    radius: Any = None,
+    norm: Any = None,
+    at_most: Any = None,
+    bounds: Any = None,
+    toward: Any = None,
 ) -> Threat:
     """The threat that these arguments state for a fitted model. Each defaults to its own."""
     threat = own = model.threat
@@ -53,7 +59,18 @@ def model_threat(
         threat = with_norm(threat, norm, encoding)
     if at_most is None and threat.norm.order == math.inf:  # no other norm takes one
         at_most = own.at_most
+    threat = replace(threat, toward=own.toward if toward is None else model.task.aim(toward))
+    refuse_blanks(threat, encoding, model.takes_blank)
     return _completed(threat, encoding, at_most, resolve_limits(bounds, encoding, own.limits))
+
+
+def refuse_blanks(threat: Threat, encoding: Encoding, takes_blank: Callable[[int], bool]) -> None:
+    if refused := [at for at in np.flatnonzero(threat.blank).tolist() if not takes_blank(at)]:
+        raise InputError(
+            f'"blank" is no threat to {listed([encoding.inputs[at].name for at in refused])}: the '
+            "model refuses an empty cell there. Fit on a data frame, whose empty cells are filled "
+            "for you, or put an imputer in the pipeline."
+        )
 
 
 def as_radius(threat: Threat, encoding: Encoding) -> dict[str | int, Any]:
@@ -97,7 +114,7 @@ def _from_radius(radius: Any, encoding: Encoding) -> Threat:
 def _with(stated: Stated, encoding: Encoding) -> Threat:
     places = {position: place for place, position in enumerate(encoding.used.tolist())}
     tolerances = {places[at]: tolerance for at, tolerance in stated.items() if at in places}
-    return Threat.none(len(places)).with_tolerances(tolerances)
+    return Threat.of_tolerances(tolerances, len(places))
 
 
 def _fixed_radii(sizes: Floats, encoding: Encoding) -> Threat:
@@ -140,7 +157,7 @@ def _by_name(radii: dict[Any, Any], encoding: Encoding) -> Stated:
         )
         if _is_share_of_a_date(stated[position], position, encoding):
             raise InputError(f"{key!r} holds dates, {NO_SHARE}")
-        if not (stated[position].is_exact or _can_move(stated[position], position, encoding)):
+        if stated[position] != _applicable(stated[position], position, encoding):
             remedy = 'Leave it unnamed or, if a category may be misreported, give it "any".'
             check_numeric(key, position, encoding, "it cannot be off by a radius", remedy)
     return stated
@@ -154,23 +171,21 @@ def _by_position(radius: Any, encoding: Encoding) -> Stated:
         entries = list(map(parse_tolerance, radius))
     else:
         raise _wrong_shape(shape, encoding)
-    remarks.note_unmoved(
-        encoding.columns, np.array([not (each.is_exact or each.is_any) for each in entries])
-    )
-    stated = {at: each for at, each in enumerate(entries) if _can_move(each, at, encoding)}
+    remarks.note_unmoved(encoding.columns, np.array([not each.amount.is_exact for each in entries]))
+    stated = {at: _applicable(each, at, encoding) for at, each in enumerate(entries)}
     for at in [at for at, each in stated.items() if _is_share_of_a_date(each, at, encoding)]:
         note(f"The radius does not cover {encoding.columns[at].name!r}: it holds dates, {NO_SHARE}")
-        del stated[at]
+        stated[at] = stated[at].failure
     return stated
 
 
 def _is_share_of_a_date(tolerance: Tolerance, position: int, encoding: Encoding) -> bool:
     is_date = bool(encoding.columns) and isinstance(encoding.columns[position], Date)
-    return is_date and tolerance.share > 0
+    return is_date and tolerance.amount.share > 0
 
 
-def _can_move(tolerance: Tolerance, position: int, encoding: Encoding) -> bool:
-    if not encoding.columns:
-        return True
-    column = encoding.columns[position]
-    return column.continuous or (tolerance.is_any and bool(column.features))
+def _applicable(tolerance: Tolerance, position: int, encoding: Encoding) -> Tolerance:
+    """A category can fail, but it cannot be off by an amount."""
+    if tolerance.is_exact or not encoding.columns or encoding.columns[position].continuous:
+        return tolerance
+    return tolerance.failure if encoding.columns[position].features else Tolerance()

@@ -56,6 +56,13 @@ def _check_threat(model: Model) -> None:
         bent = any(threat.moves[term.inputs].any() for term in model.terms[1:])
         require(not (threat.in_words.any() or threat.at_most or bent), "order")
     require(threat.at_most is None or threat.at_most >= 1, "at_most")
+    require(all(map(model.takes_blank, np.flatnonzero(threat.blank).tolist())), "blank")
+    if (free := threat.tolerated) is not None:
+        within = threat.is_any | ((free.share == threat.share) & (free.floor == threat.floor))
+        require(within.all() and not free.may_fail.any() and free.tolerated is None, "tolerated")
+        require(are_sizes(np.array([free.share, free.floor])), "tolerated")
+    aims = model.task.aims().values()
+    require(threat.toward is None or any(np.array_equal(threat.toward, a) for a in aims), "toward")
     require(np.isin(threat.exact, range(len(model.inputs))).all(), "exact")
     for place, radii in threat.indicator_radii.items():
         size = np.count_nonzero(encoding.places == place)

@@ -8,7 +8,7 @@ from typing import Self, cast
 import numpy as np
 
 from steadfit._data import gaps, remarks
-from steadfit._data.columns import Column
+from steadfit._data.columns import Column, Text
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame
 from steadfit._data.limits import note_beyond
@@ -110,6 +110,12 @@ class Model:
     def counts_as(self, place: int) -> Floats | None:
         """What an empty cell is taken for, NaN if it is refused, or None if it has a weight."""
         return next(term for term in self.terms if place in term.inputs).counts_as(place)
+
+    def takes_blank(self, place: int) -> bool:
+        column, fill = self.inputs[place], self.counts_as(place)
+        if isinstance(column, Text) and not (self.knows_its_rows or self.privacy):
+            return not np.isnan(column.empty)  # another library's levels are all that it accepts
+        return fill is None or not np.isnan(fill).any()
 
     def scores(self, cells: Matrix) -> Floats:
         return sum((term.score(cells) for term in self.terms), self.intercept)

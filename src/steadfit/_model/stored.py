@@ -34,18 +34,23 @@ class StoredThreat(msgspec.Struct, kw_only=True, omit_defaults=True):
     limits: Table
     order: float | None  # of the norm; null is infinity
     matrix: Table | None = None
+    blank: tuple[int, ...] = ()
     at_most: int | None = None
+    tolerated: "StoredThreat | None" = None
+    toward: list[float] | None = None
     exact: tuple[int, ...] = ()
     chosen: bool = False
     indicator_radii: dict[int, list[float]] = msgspec.field(default_factory=dict)
 
     @classmethod
     def of(cls, threat: Threat) -> Self:
-        arrays = "share", "floor", "limits", "matrix"
+        arrays = "share", "floor", "limits", "matrix", "toward"
         return cls(
             **{name: to_lists(getattr(threat, name)) for name in arrays},
             order=None if threat.norm.order == np.inf else threat.norm.order,
+            blank=tuple(np.flatnonzero(threat.blank).tolist()),
             at_most=threat.at_most,
+            tolerated=cls.of(threat.tolerated) if threat.tolerated else None,
             exact=threat.exact,
             chosen=threat.chosen,
             indicator_radii={at: radii.tolist() for at, radii in threat.indicator_radii.items()},
@@ -56,9 +61,12 @@ class StoredThreat(msgspec.Struct, kw_only=True, omit_defaults=True):
             from_lists(self.share, 2, size),
             from_lists(self.floor, 2, size),
             from_lists(self.limits, 2, size),
+            np.isin(np.arange(size), self.blank),
             norm=lp_norm(np.inf if self.order is None else self.order),
             matrix=None if self.matrix is None else from_lists(self.matrix, size, size),
             at_most=self.at_most,
+            tolerated=self.tolerated.threat(size) if self.tolerated else None,
+            toward=None if self.toward is None else from_lists(self.toward),
             exact=self.exact,
             chosen=self.chosen,
             indicator_radii={at: from_lists(each) for at, each in self.indicator_radii.items()},

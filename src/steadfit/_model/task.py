@@ -71,6 +71,13 @@ class Task(ABC):
         """Of the class that the user names in an option."""
         raise InputError(f"{option} is for a classifier. Leave it out for a regression.")
 
+    @abstractmethod
+    def aims(self) -> dict[str, Floats]:
+        """What an attacker may want, and the combination of the scores that gets it."""
+
+    def aim(self, toward: Any) -> Floats:
+        return list(self.aims().values())[self.position("toward", toward)]
+
     def reported(self) -> dict[str, int]:
         """The classes whose probabilities are reported, by the suffix of their columns."""
         raise InputError("--probability is for a classifier. Leave it out for a regression.")
@@ -142,6 +149,14 @@ class Amounts(Task):
     def check_intervals(self, option: str) -> None:
         """Amounts have them."""
 
+    def aims(self) -> dict[str, Floats]:
+        return {"lower": -np.ones(1), "higher": np.ones(1)}
+
+    def aim(self, toward: Any) -> Floats:
+        if not (isinstance(toward, str) and toward.lower() in self.aims()):
+            raise InputError(f'toward must be "lower" or "higher" in a regression, not {toward!r}.')
+        return self.aims()[toward.lower()]
+
     def shown(self, by_score: Floats) -> Any:
         return by_score[0].copy() if by_score.ndim > 1 else float(by_score[0])
 
@@ -207,6 +222,9 @@ class Classes(Task):
             raise InputError(f"{option} {label!r} is no class. Choose from {known}.")
         return int(position)
 
+    def aims(self) -> dict[str, Floats]:
+        return dict(zip(self.names, np.eye(len(self.labels)), strict=True))
+
     def reported(self) -> dict[str, int]:
         return {f"_{name}": at for at, name in enumerate(self.names)}
 
@@ -254,6 +272,9 @@ class TwoClasses(Classes):
 
     def meaning(self, link: Link) -> str:
         return f"the {self.score_unit} of {self.names[1]!r}"
+
+    def aims(self) -> dict[str, Floats]:
+        return dict(zip(self.names, [-np.ones(1), np.ones(1)], strict=True))
 
     def reported(self) -> dict[str, int]:
         return {"": self.positive}

@@ -30,9 +30,13 @@ class Threat:
     share: Floats
     floor: Floats
     limits: Floats  # what a value can physically be or, in a private fit, its public bounds
+    blank: Mask  # the inputs that may arrive empty, too
     norm: Norm = field(default_factory=LinfNorm)
     matrix: Floats | None = None  # of a Mahalanobis norm
     at_most: int | None = None  # how many inputs change in one row
+    # With "or": the amounts by which all cells may be off. `at_most` then counts only failures.
+    tolerated: "Threat | None" = None
+    toward: Floats | None = None  # the combination of the scores that the attacker wants higher
     exact: tuple[int, ...] = ()  # the inputs that were given 0 outright, not just left unnamed
     chosen: bool = False  # by a fit, as a regulariser, so that nobody stated it
     # A regulariser also shrinks the indicators of categories and flags. No attack moves those.
@@ -40,7 +44,8 @@ class Threat:
 
     @classmethod
     def none(cls, n_inputs: int) -> Self:
-        return cls(np.zeros((2, n_inputs)), np.zeros((2, n_inputs)), no_limits(n_inputs))
+        share, floor = np.zeros((2, 2, n_inputs))
+        return cls(share, floor, no_limits(n_inputs), np.zeros(n_inputs, bool))
 
     @classmethod
     def of_ball(cls, ball: Ball, places: Integers, continuous: Mask) -> Self:
@@ -52,6 +57,7 @@ class Threat:
             0 * floor,
             floor,
             no_limits(len(starts)),
+            np.zeros(len(starts), bool),
             ball.norm,
             None if ball.matrix is None else ball.matrix[np.ix_(starts, starts)],
             indicator_radii={place: ball.radius[places == place] for place in shrunk},
@@ -71,7 +77,12 @@ class Threat:
 
     @cached_property
     def moves(self) -> Mask:
-        return (self.share + self.floor).max(axis=0) > 0
+        return ((self.share + self.floor).max(axis=0) > 0) | self.blank
+
+    @cached_property
+    def may_fail(self) -> Mask:
+        """The inputs that may arrive empty, if the model accepts that."""
+        return self.is_any | self.blank
 
     @cached_property
     def is_any(self) -> Mask:
@@ -80,7 +91,7 @@ class Threat:
     @cached_property
     def in_words(self) -> Mask:
         """The inputs for which no one radius says it."""
-        return self.share.any(axis=0) | (self.floor[0] != self.floor[1]) | self.is_any
+        return self.share.any(axis=0) | (self.floor[0] != self.floor[1]) | self.may_fail
 
     @cached_property
     def radius(self) -> Floats:
@@ -93,33 +104,55 @@ class Threat:
 
     @property
     def is_symmetric(self) -> bool:
-        """But for its limits."""
-        return np.array_equal(*self.share) and np.array_equal(*self.floor)
+        """But for its limits, and for where an empty cell lies."""
+        return self.toward is None and np.array_equal(*self.share) and np.array_equal(*self.floor)
 
     @property
     def budget(self) -> int | None:
-        """`at_most`, unless there are no more threatened inputs than that."""
-        return None if self.at_most is None or self.at_most >= self.moves.sum() else self.at_most
+        """`at_most`, unless it counts no more inputs than that."""
+        counted = self.moves if self.tolerated is None else self.may_fail
+        return None if self.at_most is None or self.at_most >= counted.sum() else self.at_most
+
+    @property
+    def free(self) -> "Threat | None":
+        """What an attack may do to every cell besides its `budget` of changes, if anything."""
+        if self.tolerated is None or self.budget is None:
+            return None
+        return replace(self.tolerated, limits=self.limits)
+
+    def against(self, direction: Floats) -> "Threat":
+        """What the attacker will do of it to raise direction · scores."""
+        compares = len(direction) == 1 or not direction.sum()  # alone, a class's score says nothing
+        unwanted = self.toward is not None and compares and direction @ self.toward < 0
+        return self.still() if unwanted else self
 
     @property
     def is_ball(self) -> bool:
         """Whether its `ball` says it all. In training, limits cut only linf's."""
         cut = (self.moves & self.has_limits).any() and self.norm.order == math.inf
-        return not (self.in_words.any() or cut or self.budget)
+        return not (self.in_words.any() or cut or self.budget or self.toward is not None)
 
     def tolerance(self, place: int) -> Tolerance:
         """What was stated for an input, which prints as its words."""
         share, floor = self.share[:, place], self.floor[:, place]
         down, up = share + floor > 0
-        return Tolerance(float(share.max()), float(floor.max()), int(up) - int(down))
+        always = (
+            self.tolerated.tolerance(place) if self.tolerated and self.may_fail[place] else None
+        )
+        sizes = float(share.max()), float(floor.max()), int(up) - int(down)
+        return Tolerance(*sizes, bool(self.blank[place]), always)
 
-    def with_tolerances(self, stated: Mapping[int, Tolerance]) -> Self:
-        share, floor = self.share.copy(), self.floor.copy()
+    @classmethod
+    def of_tolerances(cls, stated: Mapping[int, Tolerance], n_inputs: int) -> Self:
+        threat = cls.none(n_inputs)
         for place, tolerance in stated.items():
             sides = [tolerance.side <= 0, tolerance.side >= 0]
-            share[:, place] = np.where(sides, tolerance.share, 0.0)
-            floor[:, place] = np.where(sides, tolerance.floor, 0.0)
-        return replace(self, share=share, floor=floor)
+            threat.share[sides, place], threat.floor[sides, place] = tolerance[:2]
+            threat.blank[place] = tolerance.blank
+        if all(each.always is None for each in stated.values()):
+            return threat
+        amounts = {place: each.amount for place, each in stated.items()}
+        return replace(threat, tolerated=cls.of_tolerances(amounts, n_inputs))
 
     def scaled(self, multiple: float) -> Self:
         """Every amount times `multiple`. "any" has no amount, and stays."""
@@ -127,6 +160,7 @@ class Threat:
             self,
             share=self.share * multiple,
             floor=self.floor * np.where(self.is_any, 1.0, multiple),
+            tolerated=self.tolerated and self.tolerated.scaled(multiple),
             indicator_radii={at: radii * multiple for at, radii in self.indicator_radii.items()},
         )
 
@@ -136,7 +170,9 @@ class Threat:
 
     def take(self, places: Integers) -> "Threat":
         """The sets of these inputs' cells, each by itself."""
-        return Threat(self.share[:, places], self.floor[:, places], self.limits[:, places])
+        parts = self.share, self.floor, self.limits
+        share, floor, limits = (part[:, places] for part in parts)
+        return Threat(share, floor, limits, self.blank[places])
 
     def steps(self, cells: Floats, multiple: Floats | float = 1.0) -> tuple[Floats, Floats]:
         """How far each cell may move down and up, but for its limits."""

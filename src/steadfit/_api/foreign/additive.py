@@ -11,7 +11,7 @@ from steadfit._api.foreign.original import Original
 from steadfit._api.foreign.preprocessing import CODED, Labels, Transformed
 from steadfit._api.foreign.steps import refusal
 from steadfit._api.foreign.tracing import traced
-from steadfit._data.columns import Boolean, Column, Number, Text, Unused
+from steadfit._data.columns import Boolean, Column, Number, Unused
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame, is_narrow
 from steadfit._model.model import Model
@@ -52,7 +52,7 @@ def additive(original: Original, row: Frame | Matrix) -> tuple[Model, list[Facto
         assert isinstance(row, Frame)
         name, marks = original.names[source], labels.marks.get(source, [])
         factor, levels = read_factor(original, row, name, known, marks)
-        columns[source], levels = Text(name, tuple(factor.values)), levels[:, coded]
+        columns[source], levels = factor.column, levels[:, coded]
         factors.append(factor)
         # What is no level is refused. It gets the first one's score, and so adds nothing to "any".
         intercept += codes @ (levels[0] - base)

@@ -8,7 +8,7 @@ import numpy as np
 from steadfit._api.foreign.factors import EMPTY, Factor, open_factor
 from steadfit._api.foreign.original import Original
 from steadfit._api.foreign.steps import refusal
-from steadfit._data.columns import Column, Number, Text
+from steadfit._data.columns import Column, Number
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame
 from steadfit._losses import Loss, Squared, class_loss, family_loss
@@ -38,7 +38,7 @@ def as_boxes(original: Original, row: Frame | Matrix) -> tuple[Model, list[Facto
         if isinstance(row, Frame) and binnings and isinstance(binnings[0], dict):
             factor, labels = _factor(row, name, binnings[0])
             factors.append(factor)
-            columns.append(Text(name, tuple(factor.values)))
+            columns.append(factor.column)
             bins.append(Bins.of_levels(len(labels)))
             indices.append([[*({**b, EMPTY: 0}.get(k, -1) for k in labels), 0] for b in binnings])
         else:

@@ -15,6 +15,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from steadfit._api.foreign.original import Original
+from steadfit._data.columns import Text
 from steadfit._data.inputs import Frame
 from steadfit._names import lacking, locate
 from steadfit._types import Floats
@@ -35,6 +36,10 @@ class Factor:
             label += "'"
         self.values[label], self.labels[_key(value)] = value, label
         return label
+
+    @property
+    def column(self) -> Text:
+        return Text(self.name, tuple(self.values), EMPTY if EMPTY in self.values else None)
 
     def series(self, frame: Frame) -> nw.Series[Any]:
         (at,) = locate([self.name], frame.names)

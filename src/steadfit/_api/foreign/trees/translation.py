@@ -19,7 +19,7 @@ from steadfit._api.foreign.preprocessing import CODED, Labels, Transformed, tran
 from steadfit._api.foreign.steps import refusal
 from steadfit._api.foreign.trees.ensemble import Ensemble, Tree
 from steadfit._api.foreign.trees.original import TreeOriginal
-from steadfit._data.columns import Column, Number, Text, Unused
+from steadfit._data.columns import Column, Number, Unused
 from steadfit._data.encoding import Encoding
 from steadfit._data.inputs import Frame
 from steadfit._data.target import Target
@@ -118,8 +118,9 @@ def as_trees(original: TreeOriginal, row: Frame | Matrix) -> tuple[Model, list[F
             features[:, source] = [*range(len(known)), np.nan]
         varies = ((features != features[0]) & ~np.isnan(features).all(axis=0)).any(axis=0)
         own = np.flatnonzero(varies[tests.feature])
-        sides = tests.take(own).sides(ensemble, features[[*range(len(features)), 0]])
-        column, levels = Text(name, tuple(factor.values)), Bins.of_levels(len(features))
+        column, levels = factor.column, Bins.of_levels(len(features))
+        states = [*range(len(features)), int(np.nan_to_num(column.empty))]
+        sides = tests.take(own).sides(ensemble, features[states])
         found[source] = States(column, levels, own, None, sides)
         factors.append(factor)
     inputs = [found[source] for source in sorted(found)]
