@@ -21,7 +21,7 @@ from sklearn.metrics import (
     root_mean_squared_error,
 )
 
-from steadfit import InputError, Ledger, PrivateClassifier, PrivateRegressor, load
+from steadfit import InputError, Ledger, PrivateClassifier, PrivateRegressor, load, report
 from steadfit._losses import Squared
 from steadfit._rows import rows_in_memory
 from steadfit.privacy.accounting import Budget
@@ -145,6 +145,9 @@ def test_300_events_tell_a_good_model_from_a_useless_one(slope):
         scores = model.holdout_scores_
         assert (scores["auc"].low > 0.6) == (scores["gain"].low > 0) == bool(slope)
     assert "95% intervals: auc" in " ".join(str(model).split())
+    said, _, low, high = np.transpose(model._as_model().holdout.calibration)
+    assert np.mean((low < 1.3 * said) & (said < 1.3 * high)) > 0.7
+    assert 'aria-label="Calibration"' in report(model)
 
 
 def test_every_split_is_as_likely():

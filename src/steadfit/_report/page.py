@@ -189,6 +189,7 @@ def _privacy(model: Model) -> dict[str, Any]:
         "guarantee": wording.privacy_guarantee(model),
         "verdict": statement.verdict(model.privacy),
         "held_out": statement.held_out(model) if model.holdout else "",
+        "calibration": pictures.released_calibration(model),
         "shrunk": statement.SHRUNK,
         "statement": statement.privacy_statement(model),
     }

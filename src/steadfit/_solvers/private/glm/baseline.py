@@ -33,7 +33,7 @@ def with_baseline(setup: Setup) -> Setup:
         bounds=np.c_[bounds[:, :-2], ends, bounds[:, -2], [0, timeline.rises.sum()]],
         centre=np.append(setup.centre, none),
         scale=np.append(setup.scale, none + 1),
-        inputs=Inputs(*(np.append(each, none.astype(each.dtype)) for each in setup.inputs)),
+        inputs=Inputs._make(np.pad(each, (0, len(none))) for each in setup.inputs),
         origin=np.append(0 * setup.origin, none),
         to_raw=block_diag(setup.to_raw, np.eye(len(none))),
         start=np.append(setup.start, none),
