@@ -15,6 +15,7 @@ from steadfit._model.model import Model
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
 from steadfit._report import breakdown, pictures, shapes, statement, verdict, wording
+from steadfit._report.challengers import Challenger, comparison
 from steadfit._report.chart import Chart, Series
 from steadfit._report.coefficients import (
     Table,
@@ -29,6 +30,7 @@ from steadfit._report.heat_maps import heat_maps
 from steadfit._report.inference import Summary
 from steadfit._report.scorecards import scorecard
 from steadfit._terms import Effect
+from steadfit._terms.traced import any_traced
 from steadfit._terms.trees import Trees, trees_among
 from steadfit._threat import Threat
 
@@ -64,6 +66,7 @@ def render(
     notes: Sequence[str],
     table_notes: Sequence[str],
     version: str,
+    challengers: Sequence[Challenger] = (),
 ) -> Page:
     if model.privacy is not None:  # none of these has been paid for
         evidence, duality_gap, table_notes, command = None, None, (), _without_seed(command)
@@ -81,6 +84,7 @@ def render(
         robustness=_robustness(model, threat, evidence) if threatened else None,
         privacy=_privacy(model) if model.privacy else None,
         measured=_measured(model, evidence) if evidence else None,
+        contest=comparison(evidence, challengers) if evidence and challengers else None,
         curves=shapes.curve_charts(shown, threat),
         pairs=heat_maps(shown),
         glm=_glm(model) if model.inference else None,
@@ -145,7 +149,8 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
         chart = scorecard(evidence).against_size()
         if evidence.ours.case.has_gaps:
             guarantee += " An empty cell, where training had none, can move it further."
-        if evidence.ours.case.grows_with_cells or model.pairs or trees_among(model.terms):
+        by_row = model.pairs or trees_among(model.terms) or any_traced(model.terms)
+        if evidence.ours.case.grows_with_cells or by_row:
             moved = wording.moved_by(model, evidence.certificate.max_shift)
             guarantee += f" On these rows, none moves {moved}."
     else:
