@@ -39,7 +39,7 @@ class Scales:
         def measure(batch: Batch) -> Floats:
             y, weight, count = batch.y, batch.weight, np.count_nonzero(batch.weight)
             if loss.n_classes:  # a class's rows are all alike
-                weight = np.bincount(y.astype(np.int64), weight, loss.n_classes)
+                weight = np.bincount(y.astype(np.int64), weight, loss.n_classes).astype(np.float64)
                 y = np.arange(loss.n_classes, dtype=np.float64)
             offset = np.zeros(len(y)) if batch.offset is None else batch.offset
             scores, shape = loss.squeeze(offset[:, None] + constant), (len(y), loss.n_scores)

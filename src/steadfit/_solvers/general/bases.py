@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -189,7 +189,7 @@ class LinesBasis(LinearBasis):
         cells = self.paid(0, self.n_cells) if self.n_cells else None
         if cells:  # paid cells are read column by column
             X = X.toarray() if sparse.issparse(X) else X
-        order = "F" if cells else "K"
+        order: Literal["F", "K"] = "F" if cells else "K"
         if not sets.has_limits.any():
             sizes = None
             if sets.share.any():
@@ -256,7 +256,9 @@ class LevelsBasis(LinearBasis):
             features = slice(self.first + span.start, self.first + span.stop)
             size, parts = span.stop - span.start, list[Operator]()
             if counted[at] and size and not known[:, at].all():
-                parts.append(Repeated(self._fill[span], ~known[:, at] * 1.0, pooled=True))
+                parts.append(
+                    Repeated(self._fill[span], np.where(known[:, at], 0.0, 1.0), pooled=True)
+                )
                 summands.append(Summand(parts[0], features))
             if self._is_any[at]:
                 paid = self.paid(int(self.owner[span.start]), 1) if self._is_paid else None

@@ -1,6 +1,6 @@
 """Some rows, as the linear map from weights to the highest scores that an attack can reach."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -75,7 +75,7 @@ class Block:
     def leverage(self) -> Floats:
         """A rough one: the standardised row's squared length."""
         parts = (main.operator.leverage(self.spread[main.features] ** -2) for main in self.mains)
-        return sum(parts, np.zeros(len(self)))
+        return reduce(np.add, parts, np.zeros(len(self)))
 
     def tops(self, v: Floats, t: Floats) -> Floats:
         """The free summands, as directions × rows."""

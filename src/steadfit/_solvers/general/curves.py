@@ -14,7 +14,7 @@ from steadfit._solvers.scales import Scales
 from steadfit._solvers.solution import Problem
 from steadfit._terms import Curve, Term
 from steadfit._threat import Threat
-from steadfit._types import Floats, Matrix
+from steadfit._types import Floats, Mask, Matrix
 
 # The ridge on a curve's standardised ramps weighs as much as this many rows,
 RIDGE_ROWS = 50.0
@@ -37,7 +37,10 @@ class CurvesBasis(Basis):
         n_curves, n_pieces = len(curves), self._knots.shape[1] - 1
         self._is_ramp = np.arange(n_pieces + bool(curves[0].empty)) < n_pieces
         each = len(self._is_ramp)
-        self.size, self.n_stored = n_curves * each, 2 * n_curves * (1 + self._sets.moves.any())
+        self.size, self.n_stored = (
+            n_curves * each,
+            2 * n_curves * (1 + bool(self._sets.moves.any())),
+        )
 
         centre = np.array([curve.mean for curve in curves])
         if not problem.fit_intercept:
@@ -87,7 +90,7 @@ class CurvesBasis(Basis):
             terms.append(curve.within(self._clips[at]))
         return terms
 
-    def _ramps(self, cells: Floats, gap: Floats | float = 1.0) -> Ramps:
+    def _ramps(self, cells: Floats, gap: Mask | float = 1.0) -> Ramps:
         pieces, fractions = find_pieces(cells, self._knots)
         if has_gaps := not self._is_ramp.all():
             empty = np.isnan(cells)

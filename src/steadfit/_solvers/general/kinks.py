@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit
@@ -175,8 +175,10 @@ class NormBall(Kink):
     def joined(cls, parts: Sequence[Self], factor: Floats | None) -> Self:
         order = np.argsort(np.concatenate([part.columns for part in parts]))
         names = "features", "radius", "columns"
-        arrays = {name: np.concatenate([getattr(p, name) for p in parts])[order] for name in names}
-        whitening = None if factor is None else np.linalg.inv(factor)
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(p, name) for p in parts])[order] for name in names
+        }
+        whitening = None if factor is None else np.linalg.inv(factor).astype(np.float64)
         return replace(parts[0], **arrays, factor=factor, whitening=whitening)
 
     def worst(self, v: Floats, tied: Floats) -> Floats:

@@ -169,12 +169,16 @@ class Scored:
             return
         pairs = self.block.directions % len(gram.by_pair)
         for rows in self._chunks(weight > 0, corner, len(self.directions)):
-            attacked = np.array([self._attacked(rows, e, corner) for e in range(len(pairs))])
+            if self.query.design.fit_intercept and not corner.kept.any():  # the intercepts alone
+                attacked = np.ones((len(pairs), len(rows), 1))
+            else:
+                attacked = np.array([self._attacked(rows, e, corner) for e in range(len(pairs))])
             roots = np.sqrt(worst.slopes[:, rows])[..., None]
             attacked *= roots * np.sqrt(weight[rows])[:, None]
             gram.by_pair[pairs] += attacked.mT @ attacked
             attacked *= roots
-            means = (self.directions.T @ attacked.swapaxes(0, 1)).reshape(len(rows), -1)
+            means = np.tensordot(self.directions, attacked, (0, 0)).swapaxes(0, 1)
+            means = means.reshape(len(rows), -1)
             gram.means[:] += means.T @ means
 
     def add_bands(self, gram: Gram, corner: Corner) -> None:
@@ -221,7 +225,7 @@ class Scored:
             return Rivals(block.offset, tops)
         if design.loss.n_classes and block.two_sided:
             return OwnSide(design.loss, block.y, block.offset, tops)
-        sign, width = 1.0 - 2 * block.directions[:, None], self.query.smoothing.losses
+        sign, width = np.where(block.directions[:, None], -1.0, 1.0), self.query.smoothing.losses
         return OneScore(
             design.loss,
             block.y,

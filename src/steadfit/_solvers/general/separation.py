@@ -21,7 +21,8 @@ def refuse_separable(objective: Objective, point: Point, *, thorough: bool = Fal
         # Each class must lie wholly on one side of some pair's boundary, and each side have one.
         reaches = objective.blocks.sum(partial(_reaching, point.query)) > 0
         above, below = np.split(reaches, 2, axis=1)
-        is_separable = (~(above & below).any(axis=0) & above.any(axis=0) & below.any(axis=0)).any()
+        splits = ~(above & below).any(axis=0) & above.any(axis=0) & below.any(axis=0)
+        is_separable = bool(splits.any())
     if is_separable:
         raise InputError(
             "With alpha=0 there is no best model: the classes are separable, even under attack, so "

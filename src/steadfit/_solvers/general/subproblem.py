@@ -128,14 +128,15 @@ class _Lagrangian:
             old, self.u = self.u, penalty.project(z, costs)
             inside = z == self.u
             settled = last is not None and np.count_nonzero(inside != last) <= len(z) / 2000
-            last, n_settled = inside, (n_settled + 1) * settled
+            last, n_settled = inside, n_settled + 1 if settled else 0
             if n_settled == 2:
                 return
             gradient = self.smooth + penalty.backward(2 * self.u - old)
             move = -solve(gradient)
             curved, length = hessian.times(move), 1.0
             if not hessian.is_direct:
-                length = -np.vdot(gradient, move) / (np.vdot(move, curved + kinks.times(move)) or 1)
+                curvature = float(np.vdot(move, curved + kinks.times(move)))
+                length = -float(np.vdot(gradient, move)) / (curvature or 1)
             self.advance(length, move, curved)
 
     def descend(self, stiffness: Floats, left: float) -> int:
@@ -196,7 +197,7 @@ class _Lagrangian:
         low, high, below, above, length = 0.0, 1.0, start, 0.0, 1.0
         for turn in range(80):
             moved = self.penalty.project(self.z + length * stiffness * shift, self.model.costs)
-            slope = start + length * curvature + (moved - self.u) @ shift
+            slope = start + length * curvature + float((moved - self.u) @ shift)
             if turn == 79 or (slope <= -1e-3 * start and (length == 1 or slope >= 0.1 * start)):
                 break
             if slope > 0:

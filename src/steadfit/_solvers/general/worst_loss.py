@@ -58,7 +58,8 @@ class OneScore(WorstLoss):
     ) -> None:
         self.loss, self.y, self.sign, self.offset, self.width = loss, y, sign, offset, width
         self.scores = sign * (tops + offset)
-        self.rising = self.mix = np.ones((1, 1))
+        self.rising: Floats = np.ones((1, 1))
+        self.mix: Floats = np.ones((1, 1))
         if is_kinked:
             slopes = loss.gradient(np.zeros(1), sign)
             values = slopes * (self.scores - y)
@@ -69,7 +70,7 @@ class OneScore(WorstLoss):
             self.value = self.mixed = self.exact = values[0]
         else:
             if not is_kinked:
-                self.rising = 1.0 - (self.rates <= 0)
+                self.rising = np.subtract(1, self.rates <= 0, dtype=np.float64)
                 values *= self.rising
                 self.rates *= self.rising
             self.lead = (values[0] - values[1]) * (0.5 / width) + prior
