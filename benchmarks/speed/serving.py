@@ -1,4 +1,4 @@
-"""Using a fitted model on a few rows: from the command, and in a running program."""
+"""Using a fitted model in service: from the command, and in a running program."""
 
 import subprocess
 import sys
@@ -6,12 +6,13 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
 from benchmarks.speed.fits import table
 from benchmarks.timing import race
-from steadfit import RobustRegressor, save
+from steadfit import RobustRegressor, explain, row_status, save
 from tests.tasks import timing_problem
 
 CALLS = 500
@@ -41,6 +42,16 @@ def few_rows() -> None:
     call = race(
         *(partial(one_by_one, m.fit(X, y)) for m in (RobustRegressor(radius=0.02), Ridge()))
     )
+    # Columns in close relation, which row_status then checks.
+    rng = np.random.default_rng(0)
+    many = rng.normal(size=(100_000, 5)) @ X[:5] + rng.normal(0, 0.01, (100_000, 100))
+    fitted = RobustRegressor(radius=0).fit(many, many[:, 0] + rng.normal(size=len(many)))
+    services = {
+        f"`{job.__name__}`, 100,000 rows": race(
+            partial(job, fitted, many), partial(fitted.predict, many)
+        )
+        for job in (explain, row_status)
+    }
     table(
         ["Job", "Peer", "Ratio"],
         [
@@ -50,5 +61,6 @@ def few_rows() -> None:
                 f"{command.ratio:.2f}",
             ],
             ["`predict`, one row of an array", "`Ridge.predict`", f"{call.ratio:.2f}"],
+            *([job, "`predict`", f"{timed.ratio:.2f}"] for job, timed in services.items()),
         ],
     )

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from steadfit._api.export import export as export
     from steadfit._api.plot import plot as plot
     from steadfit._api.report import report as report
+    from steadfit._api.service import explain as explain
+    from steadfit._api.service import row_status as row_status
     from steadfit._api.storage import load as load
     from steadfit._api.storage import save as save
     from steadfit._certify.certificate import Certificate as Certificate
@@ -55,12 +57,14 @@ _HOMES = {
     "attack": "_api.certificates",
     "certify": "_api.certificates",
     "describe": "_api.describe",
+    "explain": "_api.service",
     "export": "_api.export",
     "load": "_api.storage",
     "plot": "_api.plot",
     "radius_path": "_estimators.path",
     "read_table": "_io",
     "report": "_api.report",
+    "row_status": "_api.service",
     "save": "_api.storage",
 }
 

@@ -280,7 +280,7 @@ def test_a_robust_model_keeps_to_the_limits_of_its_schema(steadfit):
 @pytest.mark.parametrize(
     "line",
     [
-        "predict m.json patients.csv",
+        "predict m.json patients.csv --status --reasons 2",
         "certify m.json patients.csv",
         "certify m.json patients.csv --report r.html",
         "export m.json --format sql",

@@ -1,5 +1,6 @@
-"""A model for another program to run: ONNX or SQL."""
+"""A model for another program to run: ONNX, SQL, C, or a table of its terms."""
 
+import io
 import os
 from importlib.util import find_spec
 from typing import Any
@@ -8,9 +9,12 @@ import steadfit
 from steadfit._estimators.internal import is_ours, model_of
 from steadfit._files import atomic_writer
 from steadfit._fitting.parameters import check_choice
+from steadfit._io import write_csv
 from steadfit._model.model import Model
 from steadfit._notes import note
+from steadfit._report.export.c99 import as_c
 from steadfit._report.export.sql import as_sql
+from steadfit._report.export.terms import as_table
 from steadfit._report.statement import verdict
 from steadfit.exceptions import InputError
 
@@ -18,7 +22,7 @@ from steadfit.exceptions import InputError
 def export(
     model: Any, path: str | os.PathLike[str], format: str = "onnx", *, probability: Any = None
 ) -> None:
-    """Write a fitted steadfit estimator as "onnx", or as one "sql" expression.
+    """Write a fitted steadfit estimator as "onnx", "sql", "c", or a "csv" of its terms.
 
     In SQL, a classifier gives its class or, if one is named, that class's `probability`.
     """
@@ -30,8 +34,8 @@ def export(
 
 
 def exported(model: Model, format: str, probability: Any = None) -> bytes:
-    check_choice("format", format, ["onnx", "sql"])
-    # It becomes an SQL comment, so it must hold none of the user's text.
+    check_choice("format", format, ["onnx", "sql", "c", "csv"])
+    # It becomes a comment, so it must hold none of the user's text.
     caption = f"Exported by steadfit {steadfit.__version__}."
     if model.privacy is not None:
         caption += f" May this private model be released? {verdict(model.privacy)}"
@@ -40,7 +44,14 @@ def exported(model: Model, format: str, probability: Any = None) -> bytes:
     if format == "sql":
         return as_sql(model, caption, _class_index(model, probability)).encode()
     if probability is not None:
-        raise InputError("--probability is for SQL. ONNX gives every class's, so leave it out.")
+        raise InputError(
+            "--probability is for SQL. ONNX and C give every class's, so leave it out."
+        )
+    if format == "c":
+        return as_c(model, caption).encode()
+    if format == "csv":
+        write_csv(as_table(model, caption), stream := io.BytesIO())
+        return stream.getvalue()
     if find_spec("onnx") is None:
         raise InputError(
             'Writing ONNX needs the onnx extra. In a clone of steadfit, run: pip install ".[onnx]"'

@@ -10,12 +10,14 @@ import pyarrow as pa
 from scipy.special import softmax
 
 from steadfit._api.roles import Roles
+from steadfit._api.service import leading_terms
 from steadfit._api.tables import labelled_pieces, open_for
 from steadfit._certify.conformal import interval
 from steadfit._certify.worst_case import WorstCase
 from steadfit._estimators.internal import calibrate_on, model_of
 from steadfit._io import ReadOptions
 from steadfit._model.model import Model
+from steadfit._model.status import statuses
 from steadfit._model.task import Chance, Classes
 
 COLUMNS = ["prediction", "lower", "upper"]
@@ -29,6 +31,8 @@ def predict_table(
     coverage: float | None,
     probability: bool,
     exposure: str | float | None,
+    reasons: int | None,
+    status: bool,
 ) -> Iterator[pa.Table]:
     if coverage is not None:
         model.task.check_intervals("--coverage")
@@ -40,9 +44,12 @@ def predict_table(
         (f"probability{suffix}", f"lower{suffix}", f"upper{suffix}"): position
         for suffix, position in (model.task.reported() if probability else {}).items()
     }
+    why = [f"reason_{rank + 1}" for rank in range(reasons or 0)]
     for batch in open_for(model, data, reading, roles):
         if not batch.num_rows:
-            yield pa.table({name: [] for name in chain(COLUMNS, *chances)})
+            yield pa.table(
+                {name: [] for name in chain(COLUMNS, *chances, why, ["status"] * status)}
+            )
             continue
         piece = roles.piece(0, batch)
         case = WorstCase.of(model, piece.X, exposure=piece.exposure if roles.exposure else exposure)
@@ -51,6 +58,10 @@ def predict_table(
             chance = softmax(case.class_scores, axis=1)[:, position]
             bounds = case.probability_bounds(np.full(len(chance), position))
             columns.update(zip(names, (chance, *bounds), strict=True))
+        if reasons:
+            columns.update(zip(why, leading_terms(case, reasons), strict=True))
+        if status:
+            columns["status"] = statuses(model, case.cells)
         yield pa.table(columns)
 
 

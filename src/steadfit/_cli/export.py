@@ -12,11 +12,11 @@ from steadfit.exceptions import InputError
 
 @click.command()
 @click.argument("model")
-@click.option("--format", type=click.Choice(["onnx", "sql"]), required=True)
+@click.option("--format", type=click.Choice(["onnx", "sql", "c", "csv"]), required=True)
 @click.option("--probability", metavar="CLASS", help="In SQL, give this class's probability.")
 @file_option
 def export(model: str, format: str, probability: str | None, output: str | None) -> None:
-    """Write a model as ONNX, or as one SQL expression."""
+    """Write a model as ONNX, one SQL expression, one C file, or a table of its terms."""
     from steadfit._api.export import exported
     from steadfit._api.saved import open_model
 

@@ -26,6 +26,13 @@ from steadfit._notes import added_up
 @worded_option(
     "--exposure", "COL | X", "The exposure's column, or one for all rows: 1 gives the rate."
 )
+@click.option(
+    "--reasons",
+    type=click.IntRange(1, 1000),
+    metavar="K",
+    help="Name the K terms that raise each row's score most.",
+)
+@click.option("--status", is_flag=True, help='Say of each row "ok", or what is wrong with it.')
 @file_option
 @reading_options
 def predict(model: str, data: str, output: str | None, **options: Any) -> None:
@@ -41,8 +48,8 @@ def predict(model: str, data: str, output: str | None, **options: Any) -> None:
     with working("Predicting"), added_up():
         fitted = open_model(model).model
         write_batches(predict_table(fitted, data, **options), output)
-    if (
-        options["probability"]
-        and (positive := fitted.task.described().get("pos_label")) is not None
-    ):
+    positive = fitted.task.described().get("pos_label")
+    if options["probability"] and positive is not None:
         say(f"probability, lower and upper are those of {positive!r}.", stderr=True)
+    if options["reasons"] and positive is not None:
+        say(f"The reasons are those that speak for {positive!r}.", stderr=True)

@@ -23,6 +23,7 @@ from steadfit._fitting.public_facts import read_schema
 from steadfit._fitting.subgroup import names_of
 from steadfit._fitting.threats import is_chosen, refuse_blanks, resolve_threat
 from steadfit._fitting.training import Training
+from steadfit._fitting.usual import with_usual
 from steadfit._losses.registry import chosen_loss
 from steadfit._model.model import Model
 from steadfit._model.task import task_of
@@ -76,7 +77,7 @@ class DefendedEstimator(LinearEstimator):
 
     def _fitted(self, training: Training) -> Model:
         model = self._fit_under(*self._prepare(self._paired(training)))
-        return with_sums(model, training.rows, training.moments.scale)
+        return with_sums(with_usual(model, training), training.rows, training.moments.scale)
 
     @abstractmethod
     def _fit_under(self, training: Training, threat: Threat) -> Model:

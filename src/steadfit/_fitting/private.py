@@ -48,7 +48,9 @@ class PrivatePlan:
         for levels in facts.domain.factors:
             fill[levels] = fit.centre_factor(levels)
         arrays = {"curves": fit.curves, "fill": fill, "clip": np.array([fit.low, fit.high])}
-        model = replace(facts.model(fit.coef, fit.intercept, self.threat, **arrays), task=task)
+        centre = np.where(np.isnan(fit.means), fill, fit.means)[facts.encoding.starts]
+        model = facts.model(fit.coef, fit.intercept, self.threat, centre, **arrays)
+        model = replace(model, task=task)
         return model.held_to(self.directions), {"notes": fit.notes}
 
     @property

@@ -27,6 +27,7 @@ from steadfit._model.checks import check_model
 from steadfit._model.model import Model
 from steadfit._model.privacy import Disclosure
 from steadfit._model.task import Amounts, Classes, Task
+from steadfit._model.usual import Usual
 from steadfit._names import listed, locate, suggestion
 from steadfit._rows import Batch
 from steadfit._terms import terms_of
@@ -105,11 +106,29 @@ class PublicFacts:
         person = None if self.unit is None else person_keys(self.unit, piece)
         return Batch(X, y, np.ones(n_rows), np.arange(n_rows), person)
 
-    def model(self, coef: Floats, intercept: Floats, threat: Threat, **arrays: Any) -> Model:
-        """`arrays` are those of `terms_of`."""
+    def model(
+        self,
+        coef: Floats,
+        intercept: Floats,
+        threat: Threat,
+        centre: Floats | None = None,
+        **arrays: Any,
+    ) -> Model:
+        """`centre` has the released means of the inputs. `arrays` are those of `terms_of`."""
         terms, outcomes = terms_of(self.encoding, coef, **arrays), self.outcomes
         fields = terms, intercept, threat, outcomes.task, self.target_name
-        return Model(outcomes.loss, self.encoding, *fields)
+        stated = self.schema.columns if self.schema else {}
+        gaps = [
+            not isinstance(column, Text)
+            and (
+                bool(self.encoding.codes_of(column))
+                or stated.get(column.name, ColumnFacts()).missing is not None
+            )
+            for column in self.encoding.inputs
+        ]
+        return Model(
+            outcomes.loss, self.encoding, *fields, usual=Usual(np.flatnonzero(gaps), centre=centre)
+        )
 
     def check_storable(self, threat: Threat) -> None:
         """Refuse a threat with which the model, once paid for, could not be saved."""

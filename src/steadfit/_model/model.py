@@ -19,6 +19,7 @@ from steadfit._model.inference import Holdout, Inference
 from steadfit._model.privacy import Disclosure
 from steadfit._model.sums import Sums
 from steadfit._model.task import Task
+from steadfit._model.usual import Usual
 from steadfit._terms import Curve, Effect, Lines, Pair, Term
 from steadfit._threat import Threat
 from steadfit._types import EPS, Floats, Integers, Mask, Matrix
@@ -59,6 +60,7 @@ class Model:
     captions: Mapping[str, Caption] = field(default_factory=dict)  # by the name of a column
     # By place: 1 if the fit let the one score only rise with that input, and -1 if only fall.
     directions: Mapping[int, int] = field(default_factory=dict)
+    usual: Usual | None = None  # an older file has none
 
     @property
     def score_limits(self) -> tuple[float, float]:

@@ -1,11 +1,12 @@
 """The fields of a model file."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import msgspec
 import numpy as np
 
-from steadfit._arrays import from_lists, require, to_lists
+from steadfit._arrays import LARGEST, are_ranges, from_lists, require, to_lists
 from steadfit._data.columns import Column
 from steadfit._data.encoding import Encoding
 from steadfit._data.policy import ORDINARY, PRIVATE
@@ -18,7 +19,8 @@ from steadfit._model.model import Model
 from steadfit._model.privacy import Disclosure
 from steadfit._model.sums import Sums
 from steadfit._model.task import Chance, task_of
-from steadfit._terms import KINDS
+from steadfit._model.usual import Relation, Usual
+from steadfit._terms import KINDS, Term
 from steadfit._threat import Threat, lp_norm
 from steadfit.privacy.accounting import PrivacyRecord
 
@@ -88,6 +90,43 @@ class StoredSums(msgspec.Struct):
         return Sums(np.array(self.places, np.int64), products, from_lists(self.counters))
 
 
+class StoredUsual(msgspec.Struct, omit_defaults=True):
+    gaps: list[int]
+    fences: Table | None = None
+    centre: list[float] | None = None
+    averages: tuple[list[float], ...] = ()
+    related: tuple[int, ...] = ()
+    relation: Table | None = None  # the centre, the scale, and then the weights
+
+    @classmethod
+    def of(cls, usual: Usual) -> Self:
+        stored = cls(usual.gaps.tolist(), to_lists(usual.fences), to_lists(usual.centre))
+        stored.averages = tuple(map(to_lists, usual.averages))
+        if own := usual.relation:
+            stored.related = tuple(own.places.tolist())
+            stored.relation = np.vstack([own.centre, own.scale, own.weights]).tolist()
+        return stored
+
+    def usual(self, terms: tuple[Term, ...], size: int) -> Usual:
+        require(set(self.gaps) | set(self.related) <= set(range(size)), "usual")
+        fences = None if self.fences is None else from_lists(self.fences, 2, size)
+        averages = tuple(map(from_lists, self.averages))
+        require(fences is None or are_ranges(fences), "fences")
+        require(
+            list(map(len, averages)) in ([], [t.weights.shape[1] for t in terms[1:]]), "averages"
+        )
+        centre = None if self.centre is None else from_lists(self.centre, size)
+        usual = Usual(np.array(self.gaps, np.int64), fences, centre, averages)
+        if self.relation is None:
+            return usual
+        rows = from_lists(self.relation, max(len(self.relation), 3), max(len(self.related), 1))
+        require(
+            len(self.related) > 0 and (np.abs(rows) < LARGEST).all() and rows[1].min() > 0,
+            "relation",
+        )
+        return replace(usual, relation=Relation(np.array(self.related), rows[0], rows[1], rows[2:]))
+
+
 class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     format: str
     version: int
@@ -118,6 +157,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     complete: Table | None = None
     calibration: list[float] | None = None
     sums: StoredSums | None = None
+    usual: StoredUsual | None = None
 
     @classmethod
     def of(cls, model: Model, **about_the_estimator: Any) -> Self:
@@ -146,6 +186,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             complete=to_lists(encoding.complete),
             calibration=to_lists(model.calibration),
             sums=StoredSums.of(model.sums) if model.sums else None,
+            usual=StoredUsual.of(model.usual) if model.usual else None,
             **about_the_estimator,
         )
 
@@ -174,13 +215,13 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
         )
         require(0 < size == len(encoding.inputs), "columns")
         require(all(str(term.get("kind")) in KINDS for term in self.terms), "terms")
-        terms = (
+        terms = tuple(
             KINDS[t["kind"]].from_stored(t, encoding.inputs, loss.n_scores) for t in self.terms
         )
         model = Model(
             loss,
             encoding,
-            tuple(terms),
+            terms,
             from_lists(self.intercept, loss.n_scores),
             self.threat.threat(size),
             task,
@@ -191,6 +232,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             exposure=self.exposure,
             has_exposure=self.has_exposure,
             sums=self.sums.sums() if self.sums else None,
+            usual=self.usual.usual(terms, size) if self.usual else None,
             inference=self.inference,
             holdout=self.holdout,
             captions=self.captions,
