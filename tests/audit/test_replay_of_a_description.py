@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit import PrivateGLM, describe
+from steadfit import PrivateGLM, describe, report
 from steadfit._fitting import subgroup
 from steadfit.privacy import cohort
 from tests.audit.harness.replay import replay, replay_fits
@@ -32,7 +32,7 @@ def shown(rows, persons):
     found = describe(
         rows, schema=SCHEMA, epsilon=30, groups=rows["id"] if persons else None, **settings
     )
-    return {"promise": found.privacy_, "pickle": pickle.dumps(found), "page": repr(found)}
+    return {"promise": found.privacy_, "pickle": pickle.dumps(found), "page": str(report(found))}
 
 
 def audit(unit, other):

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from steadfit import InputError, Ledger, describe, plot
+from steadfit import InputError, Ledger, describe, plot, report
 from steadfit._io import limits
 from tests.study.plain import exact, kaplan_meier, schema_of, toml_of
 
@@ -105,6 +105,7 @@ def test_no_cell_and_no_empty_subgroup_causes_an_error(epsilon):
         for part in (found.table.to_pandas(), found.survival.to_pandas()):
             assert part["estimate"].between(part["low"], part["high"]).all()
             assert np.isfinite(part[["low", "high"]]).all(axis=None)
+        assert "Privacy statement" in report(found)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from typing import Any
 
 import steadfit
 from steadfit._api.certificates import certified, deciding, is_stated, read_model
+from steadfit._api.describe import Description, described, write_page
 from steadfit._api.trials import evidence_on
 from steadfit._certify.requirements import judge, requirements
 from steadfit._estimators.internal import is_ours, model_of
@@ -46,6 +47,10 @@ def report(
     limits its `worst_case_loss`. The other arguments are those of `certify`. A private model's
     page holds released values only, so it uses no rows.
     """
+    if isinstance(model, Description):
+        if X is not None:
+            raise InputError("A description's report uses no rows. A file's name goes in path=.")
+        return write_page(described(model), path)
     conditions = requirements(require, max_loss)
     if (X is None) != (y is None) or isinstance(X, str | os.PathLike):
         raise InputError('Pass both X and y, or neither. A file\'s name goes in path="...".')

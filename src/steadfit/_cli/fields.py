@@ -30,7 +30,7 @@ def private_fields(model: Model) -> dict[str, Any]:
     assert record is not None
     assert facts is not None
     used = facts.n_used and dict(zip(["estimate", "sd"], facts.n_used, strict=True))
-    about = {"unit": facts.unit, "units": facts.n_units, "units_used": used}
+    about = {"unit": facts.unit, "units": facts.n_units, "units_used": used, "where": facts.where}
     return {
         # With persons as units, the number of rows is not public.
         "rows": None if facts.unit else facts.n_units,
