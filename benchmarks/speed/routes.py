@@ -14,7 +14,7 @@ from steadfit._solvers import routes
 from steadfit._solvers.general import starters
 from steadfit._solvers.population_risk import path
 from steadfit._solvers.solution import Route
-from steadfit._solvers.squared import approach, rounds
+from steadfit._solvers.squared import approach, rounds, subsolvers
 from tests.tasks import in_classes, timing_problem, word_counts, zero_radius
 
 # What is left out, a fit that it is meant for, and the patch that puts the next best in its place.
@@ -42,6 +42,9 @@ def squared() -> Iterator[Case]:
     yield "start from the Gram matrix", "5,000 × 200", robust(*timing_problem(5_000, 200)), without
     without = mock.patch.object(rounds.Rounds, "_screen", return_value=None)
     yield "screening", "200 × 5,000, share 0.01", robust(*wide, share=0.01), without
+    series = partial(radius_path, RobustRegressor(), *timing_problem(800, 10))
+    without = mock.patch.object(subsolvers, "suits_active_set", return_value=False)
+    yield "pivoting", "a path on 800 × 10", series, without
     series = partial(radius_path, RobustRegressor(norm="l2"), *tall)
     without = mock.patch.object(rounds.Rounds, "_unchecked_fit", return_value=None)
     yield "one proof for a path", "a path on 20,000 × 50, l2", series, without

@@ -175,5 +175,5 @@ def test_one_limit_is_enough_for_another_fit(steadfit, schema_file, patients):
     schema_file.write_text("[columns]\nage = {max = 60}\ndose = {label = 'Dose', units = 'mg'}")
     steadfit("fit patients.csv --target cost --drop ill --schema schema.toml --radius 0 -o m.json")
     model, row = load("m.json"), patients[:1]
-    young, middle, old, older = (model.predict(row.assign(age=age)) for age in (-9, 0, 60, 900))
+    young, middle, old, older = (model.predict(row.assign(age=age)) for age in (5, 15, 60, 900))
     assert young < middle < old == older

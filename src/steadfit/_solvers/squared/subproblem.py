@@ -98,6 +98,7 @@ class Subproblem:
     inputs: Matrix
     residual: Floats
     weight: Floats
+    known_gram: Floats | None = None  # of the open rows
 
     @cached_property
     def open_weight(self) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit import _progress
+from steadfit._solvers.squared.active_set import active_set, suits_active_set
 from steadfit._solvers.squared.first_order import first_order
 from steadfit._solvers.squared.interior_point import interior_point
 from steadfit._solvers.squared.subproblem import Candidate, Subproblem
@@ -22,11 +23,17 @@ def solve_densely(
     problem: Subproblem, tol: float, *, rough: bool, careful: bool, multiplier: Floats | None = None
 ) -> Iterator[Candidate]:
     """Candidates that should meet `tol`, after a rough one if that is asked for."""
-    # A tiny problem is polished, so that a weight and a repeated row give the same model.
+    # A tiny problem is polished, by the one method to which a weight is a repeated row.
     tiny = problem.inputs.size <= TINY_CELLS and problem.open_weight > 0.999
     aim = min(tol / 10, POLISHED) if tiny else tol / 3
+    if suits_active_set(problem) and not (careful or tiny):
+        with np.errstate(all="ignore"):
+            assessed = map(problem.assess, active_set(problem))
+            quick = next((candidate for candidate, gap in assessed if gap <= aim), None)
+        if quick:
+            yield quick
     candidates = interior_point(problem, careful=careful, multiplier=multiplier)
-    return _worth_checking(problem, candidates, aim, rough, patience=10)
+    yield from _worth_checking(problem, candidates, aim, rough, patience=10)
 
 
 def solve_matrix_free(

@@ -210,13 +210,14 @@ class WorkingSet:
     ) -> Subproblem:
         """The objective about `weights`, with the rows of `block` open."""
         inputs: Matrix = self._dense_inputs(block) if dense else self._implicit_inputs(block)
-        correction = -weighted_gram(inputs, block.weight) if folded.weight else 0.0
+        gram = weighted_gram(inputs, block.weight) if folded.weight else None
         return Subproblem(
             self._threat.norm,
             len(self.perturbed),
             self.variables(weights),
-            self.quadratic(weights, folded, correction),
+            self.quadratic(weights, folded, 0.0 if gram is None else -gram),
             inputs,
             block.residual(weights),
             block.weight,
+            gram,
         )
