@@ -48,7 +48,7 @@ def backtrack(value: Callable[[Floats], float], x: Floats, step: Floats, descent
     return length
 
 
-def _along_norm(hessian: Floats, slope: Floats, bend: float) -> Floats:
+def along_norm(hessian: Floats, slope: Floats, bend: float) -> Floats:
     """The Hessian without t, when dt = slopeᵀdw and the norm adds bend·(I − slope·slopeᵀ).
 
     Only the last row of `hessian` is read for t, not the last column.
@@ -66,7 +66,7 @@ def _round_step(w: Floats, gradient: Floats, hessian: Floats) -> Floats:
     length, nu = float(np.linalg.norm(w)), gradient[-1]
     slope, descent = w / length, -gradient[:-1]
     descent[: len(w)] -= nu * slope
-    step = Cholesky(_along_norm(hessian, slope, max(nu, 0.0) / length), DAMPING).solve(descent)
+    step = Cholesky(along_norm(hessian, slope, max(nu, 0.0) / length), DAMPING).solve(descent)
     return np.append(step, slope @ step[: len(w)])
 
 
@@ -79,7 +79,7 @@ def _orthant_step(w: Floats, gradient: Floats, hessian: Floats) -> Floats:
     order = np.append(len(w) + np.arange(n_free), moving)  # so the factor eliminates the free
     slope = np.append(np.zeros(n_free), sign)
     with_t = np.append(order, -1)
-    factor = Cholesky(_along_norm(hessian[with_t][:, with_t], slope, 0.0), DAMPING)
+    factor = Cholesky(along_norm(hessian[with_t][:, with_t], slope, 0.0), DAMPING)
     target = factor.forward(-gradient[order] - gradient[-1] * slope)
     step = factor.backward(target)
     if np.any(sign * (w[moving] + step[n_free:]) < 0):
