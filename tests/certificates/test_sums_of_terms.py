@@ -123,6 +123,7 @@ def test_a_blank_has_the_weight_of_its_indicator():
     check_amounts(model, GAPPY)
     moved = attack(model, GAPPY, np.zeros(N), {"age": "any"}, bounds={"age": (20, 60)})
     assert moved.age.isna().all()
+    assert attack(model, GAPPY, np.zeros(N), {"age": "1 or blank"}).age.isna().all()
 
 
 def test_a_scorecard_of_bins_and_weights_of_evidence():

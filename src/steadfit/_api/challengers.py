@@ -64,7 +64,8 @@ class Contest(NamedTuple):
             raise InputError("A private model's report shows no score on rows. Use certify.")
         if len({(each.loss.quantile, len(each.task.names)) for each in (self.model, other)}) > 1:
             raise InputError("It predicts another kind of target, or quantile. Leave it out.")
-        if other.task.names and min(match_labels(self.model.task.names, other.task.names)) < 0:
+        order = match_labels(other.task.names, self.model.task.names) if other.task.names else [0]
+        if min(order) < 0:
             classes = (listed(each.task.names) for each in (other, self.model))
             raise InputError("Its classes are {}, not {}. Fit both on one target.".format(*classes))
         radius = self.radius
@@ -79,7 +80,9 @@ class Contest(NamedTuple):
         norm = ours.norm.order if ours.matrix is None else ours.matrix
         threat = model_threat(bare, radius, norm, ours.at_most, bounds)
         limits = threat.limits.clip(*other.threat.limits) if is_foreign else threat.limits
-        return replace(threat, limits=limits, chosen=ours.chosen)
+        if (toward := ours.toward) is not None:  # its classes may come in another order
+            toward = toward[order] if len(toward) > 1 else toward * (-1) ** int(order[0])
+        return replace(threat, limits=limits, chosen=ours.chosen, toward=toward)
 
     def _faced(
         self, other: Model, pieces: Pieces, threat: Threat

@@ -1,11 +1,12 @@
 """The page for a reviewer."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import steadfit
 from steadfit._api.certificates import certified, deciding, is_stated, read_model
+from steadfit._api.challengers import Contest
 from steadfit._api.describe import Description, described, write_page
 from steadfit._api.trials import evidence_on
 from steadfit._certify.requirements import judge, requirements
@@ -14,6 +15,7 @@ from steadfit._files import atomic_writer
 from steadfit._fitting.threats import model_threat
 from steadfit._model.model import Model
 from steadfit._notes import note
+from steadfit._report.challengers import Challenger
 from steadfit._report.evidence import Evidence
 from steadfit._report.page import Page, render
 from steadfit._threat import Threat
@@ -39,6 +41,7 @@ def report(
     sample_weight: Any = None,
     require: str | Iterable[str] = (),
     max_loss: float | None = None,
+    challengers: Mapping[str, Any] | None = None,
 ) -> Page:
     """One HTML page on `model` and, if they are given, on how it does on the rows (X, y).
 
@@ -46,6 +49,8 @@ def report(
     `require` holds conditions on the certificate, such as "certified_recall>=0.7", and `max_loss`
     limits its `worst_case_loss`. The other arguments are those of `certify`. A private model's
     page holds released values only, so it uses no rows.
+
+    `challengers` are other fitted models, by name, to score on the same rows and threat.
     """
     if isinstance(model, Description):
         if X is not None:
@@ -80,11 +85,14 @@ def report(
         )
     else:
         fitted = deciding(fitted, None, threshold, pos_label)
+    contest = Contest(fitted, threat, radius, threshold)
+    others = contest.against(challengers or {}, X, y, weight=sample_weight, exposure=exposure)
     return write_report(
         path,
         fitted,
         threat=threat,
         evidence=evidence,
+        challengers=others,
         duality_gap=getattr(model, "duality_gap_", None),
         notes=[CHOSEN_RADIUS.format("radius=")] if threat.chosen else [],
     )
@@ -100,6 +108,7 @@ def write_report(
     duality_gap: float | None = None,
     notes: Sequence[str] = (),
     table_notes: Sequence[str] = (),
+    challengers: Sequence[Challenger] = (),
 ) -> Page:
     """The report on `model`, by default under its own threat.
 
@@ -114,6 +123,7 @@ def write_report(
         duality_gap=duality_gap,
         notes=notes,
         table_notes=table_notes,
+        challengers=challengers,
         version=steadfit.__version__,
     )
     if path is not None:

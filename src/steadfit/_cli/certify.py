@@ -38,6 +38,13 @@ from steadfit._cli.terminal import note, print_json, say, working
     "certified is above X.",
 )
 @report_option
+@click.option(
+    "--challenger",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="FILE",
+    help="Another model's file, to score beside MODEL in the report (repeat it).",
+)
 @json_option
 @reading_options
 def certify(
@@ -46,6 +53,7 @@ def certify(
     require: list[str],
     max_loss: float | None,
     report: str | None,
+    challenger: list[str],
     as_json: bool,
     decision: Any,
     **given: Any,
@@ -61,16 +69,21 @@ def certify(
     from steadfit._report.verdict import check
 
     conditions = requirements(require, max_loss)
-    check_output(report, model, data)
+    if challenger and not report:
+        raise click.UsageError("--challenger is shown in the report. Give --report FILE too.")
+    check_output(report, model, data, *challenger)
     with working("Certifying") as notes:
         subject = Subject.of(model, data, **given, whole=False)
         threat, (fitted, pieces, certificate) = subject.threat, certify_table(subject, decision)
         stated = is_stated(fitted, threat, given["stated"]["radius"])
         verdicts = judge(conditions, certificate, stated=stated)
         if report:
+            from steadfit._api.challengers import Contest
             from steadfit._api.report import CHOSEN_RADIUS, write_report
             from steadfit._api.trials import evidence_on
 
+            contest = Contest(fitted, threat, given["stated"]["radius"], decision["threshold"])
+            others = contest.against_files(challenger, data, given["reading"], subject.roles)
             write_report(
                 report,
                 fitted,
@@ -79,6 +92,7 @@ def certify(
                 evidence=evidence_on(
                     fitted, pieces, threat, certificate, verdicts, f"rows of {data}"
                 ),
+                challengers=others,
                 duality_gap=subject.duality_gap,
                 notes=[CHOSEN_RADIUS.format("--radius")] if threat.chosen else [],
                 table_notes=notes(),
