@@ -133,7 +133,8 @@ class PublicFacts:
     def check_storable(self, threat: Threat) -> None:
         """Refuse a threat with which the model, once paid for, could not be saved."""
         try:
-            check_model(self.model(np.zeros((1, self.encoding.width)), np.zeros(1), threat), None)
+            coef = np.zeros((1, self.encoding.width))
+            check_model(self.model(coef, np.zeros(1), threat, fill=self.domain.fill), None)
         except ValueError as error:
             raise InputError(
                 f'The model could not be saved: {error}. For a radius without limit, write "any".'
