@@ -13,8 +13,8 @@ from steadfit._kernels.compiler import kernel
 from steadfit._types import Floats, Integers, Mask
 
 LEAST_TIE = 1e-6
-# Where no division can raise, numba need not count the references to a circuit's arrays.
-unchecked = kernel(error_model="numpy")
+# Where nothing is called or can raise, numba need not count the references to a circuit's arrays.
+inlined = kernel(error_model="numpy", forceinline=True)
 
 
 class Layout(NamedTuple):
@@ -69,7 +69,7 @@ class Circuit(NamedTuple):
         )
 
 
-@unchecked
+@kernel(error_model="numpy")
 def mixtures(
     layout: Layout, circuit: Circuit, ends: Floats, tables: Floats, width: float, sums: Floats
 ) -> tuple[Floats, Integers, Integers]:
@@ -100,7 +100,7 @@ def mixtures(
     return data[:size], indices[:size], indptr
 
 
-@unchecked
+@kernel(error_model="numpy")
 def traded(
     layout: Layout,
     circuit: Circuit,
@@ -138,7 +138,7 @@ def traded(
     return total
 
 
-@unchecked
+@kernel(error_model="numpy")
 def add_ties(
     layout: Layout,
     circuit: Circuit,
@@ -175,7 +175,7 @@ def add_ties(
                 before += tie
 
 
-@unchecked
+@kernel(error_model="numpy")
 def add_features(
     mixture: tuple[Floats, Integers, Integers],
     rows: Integers,
@@ -193,7 +193,7 @@ def add_features(
                     target[j] += share * run[j]
 
 
-@unchecked
+@inlined
 def _add_nodes(layout: Layout, circuit: Circuit, ends: Floats) -> tuple[int, int]:
     """A gate for each candidate of each cell. Returns the numbers of gates and of ways."""
     grids, sizes, parents, firsts, _, may_empty, depth = layout
@@ -224,7 +224,7 @@ def _add_nodes(layout: Layout, circuit: Circuit, ends: Floats) -> tuple[int, int
     return gate, way
 
 
-@unchecked
+@inlined
 def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
     """Returns the last gate. A belief is the best of a subtree with exactly so many changes."""
     grids, sizes, parents, firsts, strides, _, depth = layout
@@ -260,7 +260,7 @@ def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
     return gate + 1
 
 
-@kernel(inline="always", error_model="numpy")
+@inlined
 def _wire(
     wires: Integers, fractions: Floats, way: int, wiring: tuple[int, ...], down: float, along: float
 ) -> None:
@@ -268,7 +268,7 @@ def _wire(
     fractions[way, 0], fractions[way, 1] = down, along
 
 
-@kernel(inline="always", error_model="numpy")
+@inlined
 def _locate(grids: Floats, node: int, axis: int, size: int, cell: float) -> tuple[int, float]:
     """An entry, and how far the cell is toward the next. Only a node's own table goes on beyond
     its grid, as a line does. An empty cell has the entry after the grid."""
@@ -282,7 +282,7 @@ def _locate(grids: Floats, node: int, axis: int, size: int, cell: float) -> tupl
     return at, min(max(fraction, 0.0), 1.0) if axis else fraction
 
 
-@unchecked
+@inlined
 def _read(circuit: Circuit, top: int, table: Floats) -> None:
     wires, fractions, read = circuit.wires, circuit.fractions, circuit.read
     for way in range(circuit.starts[top + 1]):
@@ -294,7 +294,7 @@ def _read(circuit: Circuit, top: int, table: Floats) -> None:
         )
 
 
-@unchecked
+@inlined
 def _evaluate(circuit: Circuit, top: int, table: Floats, width: float, barrier: float) -> int:
     """Returns the number of near ties that the mixture passes. For `barrier`, see `nearness`."""
     _read(circuit, top, table)
@@ -306,18 +306,20 @@ def _evaluate(circuit: Circuit, top: int, table: Floats, width: float, barrier: 
             share[way] = read[way] + value[wires[way, 0]] + value[wires[way, 1]]
             best = max(best, share[way])
             most = max(most, read[way] + exact[wires[way, 0]] + exact[wires[way, 1]])
+        value[gate], exact[gate], reach[gate] = best, most, gate == top
+        if last == first + 1:
+            share[first] = tie[first] = 1.0
+            continue
         level, bonus = _level(share, first, last, best, width), 0.0
         for way in range(first, last):
             lag = share[way] - best
             share[way] = part = (lag - level) / width
             if part > 0:
                 bonus, tie[way] = bonus + part * (lag + width / 2 * (1 - part)), 1.0
-            elif barrier:
-                near = min(barrier / (1 - 2 * part), 1.0) / (1 - 2 * part)
-                tie[way] = near if near > LEAST_TIE else 0.0
             else:
-                tie[way] = 0.0
-        value[gate], exact[gate], reach[gate] = best + bonus, most, gate == top
+                near = min(barrier / (1 - 2 * part), 1.0) / (1 - 2 * part) if barrier else 0.0
+                tie[way] = near if near > LEAST_TIE else 0.0
+        value[gate] += bonus
     n_ties = 0
     for gate in range(top, 0, -1):
         for way in range(starts[gate], starts[gate + 1] if reach[gate] else 0):
@@ -328,7 +330,7 @@ def _evaluate(circuit: Circuit, top: int, table: Floats, width: float, barrier: 
     return n_ties
 
 
-@kernel(inline="always", error_model="numpy")
+@inlined
 def _level(worth: Floats, first: int, last: int, best: float, width: float) -> float:
     """The lag behind the best at which a way's share is 0, by Michelot's method."""
     level, n_tied = -width, last - first + 1
@@ -343,17 +345,19 @@ def _level(worth: Floats, first: int, last: int, best: float, width: float) -> f
     return level
 
 
-@unchecked
+@inlined
 def _descend(circuit: Circuit, top: int, stays_valid: bool) -> int:
     """Carry the gates' `flow` and the ways' `push` down to the tables, and clear both.
 
     They end up in `vector`, which the caller clears. Returns the number of entries `touched`.
     """
-    starts, _, _, _, wires, fractions, _, share, _, push, flow = circuit[:11]
+    starts, _, _, reach, wires, fractions, _, share, _, push, flow = circuit[:11]
     vector, touched, is_touched = circuit[11:14]
     count = 0
     for gate in range(top, -1, -1):
         inflow, flow[gate], kept = flow[gate], 0.0, 0.0
+        if not (inflow or reach[gate]):  # nor does anything push it
+            continue
         for way in range(starts[gate], starts[gate + 1]):
             push[way] += inflow * max(share[way], 0.0)
             kept += max(push[way], 0.0)
@@ -369,12 +373,11 @@ def _descend(circuit: Circuit, top: int, stays_valid: bool) -> int:
             for corner in range(4):
                 down, along = corner & 1, corner >> 1
                 weight = (1 - u, u)[down] * (1 - v, v)[along]
-                if weight:
-                    entry = wires[way, 2] + down * wires[way, 3] + along * wires[way, 4]
-                    vector[entry] += part * weight
-                    if not is_touched[entry]:
-                        is_touched[entry], touched[count] = True, entry
-                        count += 1
+                entry = wires[way, 2] + down * wires[way, 3] + along * wires[way, 4]
+                vector[entry] += part * weight
+                if weight and not is_touched[entry]:
+                    is_touched[entry], touched[count] = True, entry
+                    count += 1
     flow[0] = 0.0
     for at in range(count):
         is_touched[touched[at]] = False

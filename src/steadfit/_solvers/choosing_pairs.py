@@ -99,7 +99,8 @@ class Pilot:
             is_drawn[np.unique(batch.y if n_classes else batch.y > 0, return_index=True)[1]] = True
             return batch.take(is_drawn)
 
-        self.whole, self.sample = problem, rows.collect(drawn)
+        # Numbered afresh, since the solver draws from it by the same hash.
+        self.whole, self.sample = problem, rows.collect(drawn).packed(0)
         self.weight = self.sample.weight * self.scales.n_rows / self.scales.total_weight
         moments = replace(problem.moments, total_weight=float(self.sample.weight.sum()))
         alpha = max(problem.alpha, self.scales.curvature / self.scales.n_rows)
