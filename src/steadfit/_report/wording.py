@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,25 @@ from steadfit._threat.tolerance import Tolerance
 from steadfit.privacy.balance import protected_unit
 
 MOST_NAMED = 10
+
+
+class Words(NamedTuple):
+    """How a page speaks of its threat: an instrument has no attacker."""
+
+    is_tolerance: bool = False
+    threat: str = "threat"
+    attack: str = "attack"
+    under: str = "under attack"
+
+
+def words_for(model: Model, threat: Threat) -> Words:
+    """Tolerances are stated for numbers, hold each on its own, and favour neither side."""
+    two_sided = threat.is_symmetric and isinstance(threat.norm, LinfNorm)
+    numbers = threat.moves.any() and model.encoding.continuous[threat.moves].all()
+    bounded = threat.tolerated is not None or not threat.is_any.any()
+    if two_sided and numbers and bounded and not threat.chosen:
+        return Words(True, "tolerances", "input error", "at worst")
+    return Words()
 
 
 def label_of(model: Model, name: str) -> str:
