@@ -117,8 +117,8 @@ def test_the_command_gives_what_python_gives(fit, steadfit):
     wald = model.coef_[1:] @ np.linalg.solve(model.cov_params()[2:, 2:], model.coef_[1:])
     expected = {"name": "arm", "chi2": wald, "df": 2, "p": chi2.sf(wald, 2)}
     assert printed["joint_tests"] == [pytest.approx(expected)]
-    for shown in str(model), report(model):
-        assert all(words in shown for words in ("hazard ratio", "Joint test of", "as the event"))
+    for shown in str(model).lower(), report(model).lower():
+        assert all(words in shown for words in ("hazard ratio", "joint test of", "as the event"))
         assert "(intercept)" not in shown
 
 

@@ -269,7 +269,7 @@ def test_a_count_is_refused_as_a_binomial_target(steadfit, clinic):
     ("settings", "parts", "message"),
     [
         ({"family": "tweedie"}, {}, "family must be one of"),
-        ({"family": "gaussian"}, {}, "needs the poisson or gamma family"),
+        ({"family": "gaussian"}, {}, "poisson, gamma or hazard family"),
         ({"target_bounds": (-1, 9)}, {}, "log link"),
         ({"exposure_bounds": None}, {}, "bounds on its exposure"),
         ({"delta": 0}, {}, "delta above 0"),
