@@ -101,6 +101,6 @@ def describe_file(options: FitOptions) -> Described:
     payment = Payment(
         options.parameters["epsilon"], given("delta"), given("ledger"), given("label"), options.seed
     )
-    roles = {role: given(role) for role in ("by", "time", "event")}
+    roles = {"by": given("by"), "time": options.time, "event": given("event")}
     with opened(options, public_schema(options), Roles()) as (pieces, settings, vetting):
         return describe_cohort(pieces, payment, roles, vetting, **settings)

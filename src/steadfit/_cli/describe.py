@@ -43,7 +43,7 @@ def describe(output: str | None, report: str | None, as_json: bool, **given: Any
             write_page(found, report, command_line())
     finally:
         if as_json:
-            about = {"unit": found.facts.unit, "units": found.facts.n_units}
+            about: dict[str, Any] = {"unit": found.facts.unit, "units": found.facts.n_units}
             about |= {"where": found.facts.where, "for_release": found.record.for_release}
             survival = None if found.survival is None else found.survival.to_pylist()
             figures = {"table": found.table.to_pylist(), "survival": survival}
