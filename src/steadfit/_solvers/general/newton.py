@@ -121,7 +121,7 @@ class Continuation:
         return found
 
     def _hessian(self, *, bands: bool, for_proof: bool = False) -> Hessian:
-        bands, curvature = bands and self.design.is_smoothed, self.at.curvature
+        bands, curvature = bool(bands and self.design.is_smoothed), self.at.curvature
         if not curvature and self.renews and not for_proof:
             curvature = self.objective.renewed(self.at)
         if not curvature:
@@ -174,7 +174,7 @@ class Continuation:
             if self.rate == 1 and self.design.is_smoothed:
                 self.barrier = min(max(self.barrier, 0.1) / max(length, 0.01) ** 0.5, 1e3)
         self._stay(kept or start)
-        self.renews &= length >= 0.3 or self.design.is_smoothed
+        self.renews &= bool(length >= 0.3 or self.design.is_smoothed)
         return kept is not None
 
     def _stay(self, point: Point) -> None:
