@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     parents: Integers
     firsts: Integers  # nodes × 2: where its own table starts, and its pair's
     strides: Integers  # nodes × 2: in its pair's table, along its own grid and its parent's
-    may_empty: Mask
+    blanks: Floats  # the cell that an emptied one is read as; infinite if it cannot be emptied
     n_counts: int  # 1 without `at_most`, and else the numbers of changes from 0 up
 
 
@@ -52,7 +52,7 @@ class Circuit(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout, n_entries: int) -> "Circuit":
-        most, depth = np.append(layout.sizes[:, 0] + 4, 1), layout.n_counts
+        most, depth = np.append(layout.sizes[:, 0] + 6, 1), layout.n_counts
         size = int(most[:-1] @ (2 + most[layout.parents] * depth**2)) + depth + 2
         return cls(
             np.zeros(size, np.int64),
@@ -75,8 +75,8 @@ def mixtures(
 ) -> tuple[Floats, Integers, Integers]:
     """What the smoothed attack reads, as a CSR matrix with a row for each row and direction.
 
-    `ends` is rows × nodes × (own cell, least, greatest). `sums` gets the exact, the smoothed and
-    the attained gain, and the number of near ties, each as directions × rows.
+    `ends` comes from `Forest.ends`. `sums` gets the exact, the smoothed and the
+    attained gain, and the number of near ties, each as directions × rows.
     """
     n_nodes, n_entries, size = len(layout.parents), tables.shape[1], 0
     room = 4 * n_nodes * len(ends) * len(tables) + n_entries
@@ -196,28 +196,28 @@ def add_features(
 @inlined
 def _add_nodes(layout: Layout, circuit: Circuit, ends: Floats) -> tuple[int, int]:
     """A gate for each candidate of each cell. Returns the numbers of gates and of ways."""
-    grids, sizes, parents, firsts, _, may_empty, depth = layout
+    grids, sizes, parents, firsts, _, blanks, depth = layout
     starts, wires, fractions = circuit.starts, circuit.wires, circuit.fractions
     cells, counts, beliefs = circuit.cells, circuit.counts, circuit.beliefs
     gate, way = 0, len(parents)
     for j in range(len(parents)):
-        own, low, high = ends[j, 0], ends[j, 1], ends[j, 2]
-        cells[j, 0], count = own, int(depth > 1 or not low < high)
+        own, low, high, least, most = ends[j, 0], ends[j, 1], ends[j, 2], ends[j, 3], ends[j, 4]
+        cells[j, 0], n_free = own, 1
+        if least < most:
+            n_free = _add_span(cells, grids, j, sizes[j, 0], 0, least, most, np.nan, np.nan)
+        count = n_free
         if low < high:
-            for at in range(-1, sizes[j, 0] + 1):
-                cell = low if at < 0 else high if at == sizes[j, 0] else grids[j, 0, at]
-                is_end = at < 0 or at == sizes[j, 0]
-                if (is_end or low < cell < high) and (depth == 1 or cell != own):
-                    cells[j, count], count = cell, count + 1
-            if may_empty[j] and (depth == 1 or own == own):
-                cells[j, count], count = np.nan, count + 1
+            count = _add_span(cells, grids, j, sizes[j, 0], count, low, high, least, most)
+        blank, first = blanks[j], cells[j, 0]
+        if blank != np.inf and first != blank and not (np.isnan(first) and np.isnan(blank)):
+            cells[j, count], count = blank, count + 1
         counts[j] = count
         for c in range(-1, count):
             at, fraction = _locate(grids, j, 0, sizes[j, 0], own if c < 0 else cells[j, c])
             if c >= 0:
                 gate += 1
                 for k in range(depth):
-                    beliefs[j, c, k] = gate if k == min(c, 1, depth - 1) else -1
+                    beliefs[j, c, k] = gate if k == int(c >= n_free and depth > 1) else -1
                 starts[gate], way = way, way + 1
             to = j if c < 0 else way - 1
             _wire(wires, fractions, to, (0, 0, firsts[j, 0] + at, 1, 0), fraction, 0.0)
@@ -258,6 +258,26 @@ def _build(layout: Layout, circuit: Circuit, ends: Floats, zero: int) -> int:
             way += 1
     starts[gate + 2] = way
     return gate + 1
+
+
+@inlined
+def _add_span(
+    cells: Floats,
+    grids: Floats,
+    j: int,
+    size: int,
+    count: int,
+    low: float,
+    high: float,
+    least: float,
+    most: float,
+) -> int:
+    """Add `low`, `high` and the knots between, but none from `least` to `most`."""
+    for at in range(-1, size + 1):
+        cell = low if at < 0 else high if at == size else grids[j, 0, at]
+        if (at < 0 or at == size or low < cell < high) and not least <= cell <= most:
+            cells[j, count], count = cell, count + 1
+    return count
 
 
 @inlined

@@ -66,9 +66,11 @@ def for_positive(model: Model) -> Model:
     """The model as people are shown it: of two classes, its score speaks for the positive one."""
     if (task := model.task.facing_positive()) is model.task:
         return model
+    toward = model.threat.toward
     return replace(
         model,
         task=task,
+        threat=replace(model.threat, toward=None if toward is None else -toward),
         terms=tuple(replace(term, weights=0.0 - term.weights) for term in model.terms),
         intercept=0.0 - model.intercept,
         directions={at: -direction for at, direction in model.directions.items()},
@@ -124,7 +126,15 @@ def describe_threat(model: Model, threat: Threat) -> str:
         if not moved and (isinstance(column, Date) or _has_numbers_as_levels(column))
     ]
     exact = f" Taken as exact: {listed(passed)}." if passed and numbers and all(numbers) else ""
-    return _extent(model, threat) + exact
+    return _extent(model, threat) + _aim(model, threat) + exact
+
+
+def _aim(model: Model, threat: Threat) -> str:
+    for name, aim in model.task.aims().items():
+        if threat.toward is not None and np.array_equal(aim, threat.toward):
+            wanted = f"the class {name!r}" if model.task.names else f"a {name} prediction"
+            return f" The attacker wants {wanted}, and changes nothing that works against that."
+    return ""
 
 
 def _has_numbers_as_levels(column: Column) -> bool:
@@ -136,7 +146,8 @@ def _extent(model: Model, threat: Threat) -> str:
     moved = np.flatnonzero(moves).tolist()
     if not moved:
         return "none; every input is taken as exact."
-    stated = np.vstack([threat.share, threat.floor])[:, moved]
+    free = threat.free or threat
+    stated = np.vstack([threat.share, threat.floor, threat.blank, free.share, free.floor])[:, moved]
     alike = len(moved) > 1 and (stated == stated[:, :1]).all()
     if alike and np.array_equal(moves, encoding.continuous):
         extent = f"every numeric column may be {' '.join(_error(threat.tolerance(moved[0]), ''))}"
@@ -154,6 +165,10 @@ def _extent(model: Model, threat: Threat) -> str:
         extent += ", within the limits of each" if len(moved) > 1 else ", within its limits"
     if len(moved) == 1:
         return f"{extent}."
+    if threat.free:
+        return (
+            f"{extent}; all may be off at once, but only {threat.budget} may fail in any one row."
+        )
     if threat.budget:
         return f"{extent}, but only {threat.budget} of them in any one row."
     if isinstance(threat.norm, LinfNorm):
@@ -164,8 +179,12 @@ def _extent(model: Model, threat: Threat) -> str:
 
 def _error(tolerance: Tolerance, units: str) -> tuple[str, ...]:
     """Such as "too high", and "by 20%"."""
-    if tolerance.is_any:
-        return "anything", "at all"
+    if tolerance.is_any or tolerance.blank:
+        how, failure = ("anything", "at all") if tolerance.is_any else ("left", "empty")
+        if tolerance.amount.is_exact:
+            return how, failure
+        off, size = _error(tolerance.amount, units)
+        return off, f"{size} or fail and be {how} {failure}"
     size = amount(tolerance._replace(side=0))
     units = "day" if (size, units) == ("1", "days") else units
     size = f"{size} {units}" if units and tolerance.floor else size

@@ -16,9 +16,6 @@ v and t. A *paid* summand belongs to a cell of the row, and counts as far as a `
 To add a kind of term, write its `Basis` and list it in `Design`. Inputs that `pairs` join are no
 sum of summands: their bases hold them still, and `forest` attacks them, in `forest_passes`.
 
-To add a threat, change the summands. "2% or any" has free summands for the 2%, and paid ones for
-the step from there to any. "blank" is a summand from the cell's own features to an empty cell's, as
-curves have under "any". For one direction only, `Block` gives the other direction the summands
-of `threat.still()`: a classifier's blocks each hold one class, and a regression's have two rows of
-`tops`. A summand's coefficient of t must never be negative.
+Inputs that may be `"blank"`, and all under "or" with `at_most`, are the forest's as well. Under
+`toward`, a summand says `when` it counts. A summand's coefficient of t must never be negative.
 """

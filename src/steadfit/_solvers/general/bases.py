@@ -29,6 +29,7 @@ class Summand(NamedTuple):
     of_v: float = 1.0
     of_t: float = 0.0
     cells: slice | None = None  # those that it is paid by; None if it is free
+    when: bool | None = None  # True: only where the attacker wants the direction. False: elsewhere
 
 
 class Basis(ABC):
@@ -133,7 +134,8 @@ class LinearBasis(Basis):
         return self.radius * self.unit if self.norm.order == math.inf else np.sign(self.radius)
 
     def _fixed_summands(self) -> list[Summand]:
-        return [Summand(Repeated(self._shift), self.features, 0, 1)] if self.radius.any() else []
+        shift = Summand(Repeated(self._shift), self.features, 0, 1, when=True)
+        return [shift] if self.radius.any() else []
 
     def _coefficients(self, weights: Floats) -> Floats:
         coef = np.zeros((len(weights), len(self.live)))
@@ -206,9 +208,9 @@ class LinesBasis(LinearBasis):
         summands = []
         for (matrix, factor, row), of in zip(parts, [(1, 0), (0, 1)], strict=True):
             if np.any(factor):
-                summands.append(Summand(Stored(matrix, factor * unit), features, *of, cells))
+                summands.append(Summand(Stored(matrix, factor * unit), features, *of, cells, True))
             if np.any(row):
-                summands.append(Summand(Repeated(row * unit), features, *of, cells))
+                summands.append(Summand(Repeated(row * unit), features, *of, cells, True))
         return summands
 
 
@@ -220,7 +222,7 @@ class LevelsBasis(LinearBasis):
     ) -> None:
         is_any = threat.is_any & problem.encoding.is_text
         # A category that may always take any level can do no more than an intercept.
-        idle = is_any & (problem.fit_intercept and not threat.budget)
+        idle = is_any & (problem.fit_intercept and not threat.budget and threat.toward is None)
         super().__init__(problem, threat, inputs[~idle[inputs]], is_any)
         self._blanks = [problem.blank(Levels, inputs[[at]]) for at in range(len(inputs))]
         self._used = inputs[~idle[inputs]]
@@ -249,24 +251,27 @@ class LevelsBasis(LinearBasis):
         known = codes >= 0
         levels = np.where(known, codes, 0).astype(np.int64) + self._starts
         counted = self._is_paid | ~self._is_any
-        places, entries = self._feature[levels], known * self.live[levels] * counted * 1.0
-        own = Stored(_one_hot(places, entries, self.size), centre=self.centre)
+        places, entries = self._feature[levels], known * self.live[levels] * 1.0
+        own = Stored(_one_hot(places, entries * counted, self.size), centre=self.centre)
         summands = [Summand(own, self.features), *self._fixed_summands()]
         for at, span in enumerate(self._spans):
             features = slice(self.first + span.start, self.first + span.stop)
             size, parts = span.stop - span.start, list[Operator]()
-            if counted[at] and size and not known[:, at].all():
-                parts.append(
-                    Repeated(self._fill[span], np.where(known[:, at], 0.0, 1.0), pooled=True)
-                )
-                summands.append(Summand(parts[0], features))
+            if size and not known[:, at].all():
+                unknown = np.where(known[:, at], 0.0, 1.0)
+                parts.append(Repeated(self._fill[span], unknown, pooled=True))
+                summands += [Summand(parts[0], features)] if counted[at] else []
             if self._is_any[at]:
                 paid = self.paid(int(self.owner[span.start]), 1) if self._is_paid else None
-                summands.append(Summand(Repeated(np.ones(size), pooled=True), features, 0, 1, paid))
-                if paid:
-                    column = _one_hot(places[:, [at]] - span.start, entries[:, [at]], size)
-                    parts.append(Stored(column, pooled=True))
-                    summands += [Summand(part, features, -1, 0, paid) for part in parts]
+                every = Repeated(np.ones(size), pooled=True)
+                summands.append(Summand(every, features, 0, 1, paid, when=True))
+                column = _one_hot(places[:, [at]] - span.start, entries[:, [at]], size)
+                parts.append(Stored(column, pooled=True))
+                # The row's own level is given up for the worst, or else it stays.
+                summands += [
+                    Summand(part, features, -1 if paid else 1, 0, paid, when=bool(paid))
+                    for part in parts
+                ]
         return summands
 
     def patterns(self, attack: Floats) -> Floats:

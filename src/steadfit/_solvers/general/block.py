@@ -10,7 +10,7 @@ from steadfit._rows import Batch
 from steadfit._solvers.general.bases import Summand
 from steadfit._solvers.general.design import Design
 from steadfit._solvers.general.operators import Ramps, Repeated, Stored
-from steadfit._types import Floats, Integers
+from steadfit._types import Floats, Integers, Mask
 
 # A pass makes arrays of paid cells × rows, which should stay in the cache.
 CELLS_AT_ONCE = 2**19
@@ -54,15 +54,19 @@ class Block:
         self.prior: Floats | float = 0.0  # see `OneScore`
         self.index, self.spread = batch.index, design.spread
         self.width, self.n_cells, self.owner = design.width, design.n_cells, design.owner
-        self.ends = design.forest.ends(batch.X) if design.forest else None
+        self.wanted = design.wanted(directions, batch.y)
+        self.ends = design.forest.ends(batch.X) if design.forest and self.wanted.any() else None
         by_basis = [basis.summands(batch.X) for basis in design.bases]
         self.mains = [summands[0] for summands in by_basis]
-        self.free = [each for summands in by_basis for each in summands if each.cells is None]
-        self.paid = [each for summands in by_basis for each in summands if each.cells is not None]
+        used = [each for summands in by_basis for each in summands if self._gate(each).any()]
+        self.free = [each for each in used if each.cells is None]
+        self.paid = [each for each in used if each.cells is not None and self.wanted.any()]
         by_column = self.paid or any(isinstance(main.operator, Ramps) for main in self.mains)
         self.order: Literal["C", "F"] = "F" if by_column else "C"
         # Whether each cell can raise the score just as far as it can lower it.
-        self.is_symmetric = self.two_sided and not any(each.of_v for each in self.paid)
+        self.is_symmetric = (
+            self.two_sided and self.wanted.all() and not any(each.of_v for each in self.paid)
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -81,7 +85,7 @@ class Block:
         """The free summands, as directions × rows."""
         tops, constant = np.zeros((len(v), len(self))), np.zeros((len(v), 1))
         for summand in self.free:
-            inputs, sign = _inputs(summand, v, t), self._mirror(summand)
+            inputs, sign = _inputs(summand, v, t) * self._gate(summand), self._mirror(summand)
             total = summand.operator.total(inputs[:1] if sign else inputs)
             target = constant if total.shape[1] == 1 else tops
             if sign < 0:
@@ -122,6 +126,7 @@ class Block:
             mirrored = {1: slopes[:1] + slopes[1], -1: slopes[:1] - slopes[1]}
         for summand in self.free:
             by_row = mirrored.get(self._mirror(summand), slopes)
+            by_row = by_row if (gate := self._gate(summand)).all() else by_row * gate
             add(summand, slice(len(by_row)), summand.operator.adjoint(by_row))
         for e, (by_row, marginals) in enumerate(paid):
             for summand in self.paid:
@@ -141,7 +146,11 @@ class Block:
     ) -> Floats:
         """The corner's features of these rows after direction e's attack. Marginals are theirs."""
         dense = np.zeros((len(rows), corner.size), order=self.order)
-        for operator, at, of_v, of_t, cells in self.paid if paid_only else self.free + self.paid:
+        for operator, at, of_v, of_t, cells, when in (
+            self.paid if paid_only else self.free + self.paid
+        ):
+            if when is not None and when != self.wanted[e]:
+                continue
             places, factor = corner.places[at], of_v + of_t * attack[at]
             if isinstance(at, slice) and at == corner.diagonal:
                 if isinstance(operator, Stored):
@@ -167,15 +176,20 @@ class Block:
         assert isinstance(operator, Stored)
         return operator.matrix.indices[rows]
 
+    def _gate(self, summand: Summand) -> Mask:
+        """The directions in which it counts, as a column."""
+        return ((summand.when is None) | (self.wanted == summand.when))[:, None]
+
     def _mirror(self, summand: Summand) -> int:
         """If one product serves two opposite directions, its sign in the second; else 0."""
-        if not (self.two_sided and isinstance(summand.operator, Stored | Ramps)):
+        is_shared = self.two_sided and self._gate(summand).all()
+        if not (is_shared and isinstance(summand.operator, Stored | Ramps)):
             return 0
         return 0 if summand.of_v and summand.of_t else -1 if summand.of_v else 1
 
 
 def _inputs(summand: Summand, v: Floats, t: Floats) -> Floats:
-    _, at, of_v, of_t, _ = summand
+    _, at, of_v, of_t, *_ = summand
     if not of_t:
         return of_v * v[..., at]
     return of_v * v[..., at] + of_t * t[..., at] if of_v else of_t * t[..., at]

@@ -25,6 +25,20 @@ class Choice(Protocol):
         """What `response` needs to know of some rows. Only a barrier needs the rises."""
 
 
+class NoCells:
+    """In a direction that the attacker does not want."""
+
+    def __init__(self, n_cells: int, n_rows: int) -> None:
+        self.exact, self.smoothed, self.attained, self.n_tied = np.zeros((4, n_rows))
+        self.marginals = np.zeros((n_cells, n_rows))
+
+    def response(self, change: Floats, ties: Floats) -> Floats:
+        return self.marginals
+
+    def ties(self, rises: Floats | None, barrier: float) -> Floats:
+        return self.marginals
+
+
 class TopK:
     """Any k cells. The marginals π maximise Σ π·rise + width/2·Σ π·(1 − π)."""
 

@@ -33,6 +33,7 @@ class CurvesBasis(Basis):
     ) -> None:
         self.inputs = np.array([curve.place for curve in curves])
         self._knots = np.array([curve.knots for curve in curves])
+        self._is_aimed = threat.toward is not None
         self._sets, self._clips = threat.take(self.inputs), problem.clips[:, self.inputs].T
         n_curves, n_pieces = len(curves), self._knots.shape[1] - 1
         self._is_ramp = np.arange(n_pieces + bool(curves[0].empty)) < n_pieces
@@ -67,16 +68,21 @@ class CurvesBasis(Basis):
         if paid:
             own = self._ramps(cells)
             summands += [Summand(own, at), Summand(own, at, -1, 0, paid)]
+        elif self._is_aimed:
+            summands.append(Summand(self._ramps(cells), at, when=False))
         # A ramp that climbs is worst at the cell's high end, and one that falls at its low end.
         low, high = map(self._ramps, sets.ends(cells))
-        summands += [Summand(high, at, 0.5, 0.5, paid), Summand(low, at, 0.5, -0.5, paid)]
+        summands += [
+            Summand(high, at, 0.5, 0.5, paid, True),
+            Summand(low, at, 0.5, -0.5, paid, True),
+        ]
         # Under "any", a gap may be filled and any cell may be emptied. Both are charged.
         if (emptied := np.outer(sets.is_any, ~self._is_ramp).ravel()).any():
             if paid:
                 gaps = self._ramps(np.full(cells.shape, np.nan), sets.is_any)
                 summands.append(Summand(gaps, at, 0.5, 0.5, paid))
             else:
-                summands.append(Summand(Repeated(emptied * 1.0), at, 0.5, 0.5))
+                summands.append(Summand(Repeated(emptied * 1.0), at, 0.5, 0.5, when=True))
         return summands
 
     def terms(self, weights: Floats) -> list[Term]:

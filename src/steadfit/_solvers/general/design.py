@@ -20,7 +20,7 @@ from steadfit._solvers.scales import Scales
 from steadfit._solvers.solution import Problem
 from steadfit._terms import Lines, Term
 from steadfit._threat import Threat
-from steadfit._types import Floats, Integers, Matrix
+from steadfit._types import Floats, Integers, Mask, Matrix
 
 # A category of this many levels keeps a diagonal block of the Hessian, beside so many others.
 MANY_LEVELS, FEW_OTHERS = 64, 600
@@ -68,7 +68,9 @@ class Design:
         self.has_choices = self.n_cells > 0 or bool(self.forest)
         self.is_smoothed = self.two_sided or self.has_choices
         # Whether one product gives a row's highest score and its lowest.
-        self.is_mirrored = not (self.has_choices or (curves and moves))
+        self._toward = stated.toward
+        is_lopsided = self.has_choices or (curves and moves) or stated.toward is not None
+        self.is_mirrored = not is_lopsided
         # The encoded column of each feature, or -1.
         self.columns = np.full(self.width, -1)
         for basis in self.bases:
@@ -89,6 +91,14 @@ class Design:
         columns = places[self.ridge.indices]
         some = (rows >= 0) & (columns >= 0)
         return rows[some], columns[some], self.ridge.data[some]
+
+    def wanted(self, directions: Integers, y: Floats) -> Mask:
+        """Which of a block's directions the attacker pushes. Of many classes, it has one."""
+        if self._toward is None:
+            return np.ones(len(directions), bool)
+        if len(self._toward) > 1:
+            return np.full(len(directions), not self._toward[int(y[0])])
+        return (1 - 2 * directions) * self._toward > 0
 
     def choose(self, rises: Floats, width: float) -> Choice:
         assert self.budget

@@ -1,4 +1,4 @@
-"""The exact attack on the columns that pairs join, which their own bases hold still.
+"""The exact attack on the columns that pairs join or that may fail. Their bases hold them still.
 
 Each node has a table of its own terms at its turns, and each edge has its pair's table. Under
 `at_most`, every threatened column is a node, since they all share the budget.
@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from steadfit._data.columns import Text
 from steadfit._design.linalg import dense_columns
 from steadfit._solvers.general.bases import Basis
 from steadfit._solvers.general.knots import Knots
@@ -24,12 +25,13 @@ def split_threat(problem: Problem, threat: Threat) -> tuple[Mask, Threat]:
     """The inputs that the forest moves, and what is left of the threat for the bases."""
     is_joined = np.zeros(len(threat.moves), bool)
     is_joined[[axis.place for joint in problem.pairs for axis in joint.axes]] = True
-    moved = threat.moves & is_joined
+    moved = threat.moves & (is_joined | threat.blank | (threat.free is not None))
     if not moved.any():
         return moved, threat
     moved = threat.moves if threat.budget else moved
     share, floor = (np.where(moved, 0.0, each) for each in (threat.share, threat.floor))
-    return moved, replace(threat, share=share, floor=floor, at_most=None)
+    blank = np.zeros(len(moved), bool)
+    return moved, replace(threat, share=share, floor=floor, blank=blank, at_most=None)
 
 
 class Forest:
@@ -49,6 +51,8 @@ class Forest:
         nodes = _children_first(np.flatnonzero(moved).tolist(), self.pairs)
         self._places = np.array(list(nodes))
         self._sets = threat.take(self._places)
+        free = (threat.free or threat.still()) if threat.budget else threat
+        self._free = free.take(self._places)
         self._is_coded = problem.encoding.is_text[self._places]
         by_place, n_nodes = {curve.place: curve for curve in curves}, len(nodes)
         grids = [[_turns(problem, at, by_place.get(at)), np.zeros(1), np.zeros(1)] for at in nodes]
@@ -58,7 +62,8 @@ class Forest:
         )
         others = [basis for basis in bases if not isinstance(basis, PairBasis)]
         blocks = [
-            _own_table(problem, others, at, own) for at, (own, *_) in zip(nodes, grids, strict=True)
+            _own_table(problem, others, at, own, by_place.get(at))
+            for at, (own, *_) in zip(nodes, grids, strict=True)
         ]
         firsts, strides = np.full((n_nodes, 2), -1), np.zeros((n_nodes, 2), np.int64)
         firsts[:, 0] = np.cumsum([0, *(len(block) for _, block in blocks[:-1])])
@@ -77,17 +82,20 @@ class Forest:
         padded[np.arange(padded.shape[2]) < sizes[..., None]] = np.concatenate([*chain(*grids)])
         has_gaps = np.isin(self._places, [curve.place for curve in curves if curve.empty])
         firsts %= self.tables.shape[0]
-        may_empty, n_counts = has_gaps & self._sets.is_any, (threat.budget or 0) + 1
-        self.layout = Layout(padded, sizes, parents, firsts, strides, may_empty, n_counts)
+        columns = (problem.encoding.inputs[at] for at in nodes)
+        empties = [column.empty if isinstance(column, Text) else np.nan for column in columns]
+        blanks = np.where(self._sets.blank | (has_gaps & self._sets.is_any), empties, np.inf)
+        n_counts = (threat.budget or 0) + 1
+        self.layout = Layout(padded, sizes, parents, firsts, strides, blanks, n_counts)
 
     def ends(self, cells: Matrix) -> Floats:
-        """Rows × nodes × (the cell, the least that it may become, the greatest)."""
+        """Rows × nodes × (the cell, and its least and greatest: after a change, and without)."""
         cells = dense_columns(cells, self._places)
-        cells = np.where(self._is_coded & (cells < 0), np.nan, cells)
-        low, high = self._sets.ends(cells)
-        is_any = self._is_coded & self._sets.is_any
-        ends = np.stack([cells, np.where(is_any, -np.inf, low), np.where(is_any, np.inf, high)], 2)
-        return np.ascontiguousarray(ends.clip(self._clips[:, :1], self._clips[:, 1:]))
+        ends = [cells := np.where(self._is_coded & (cells < 0), np.nan, cells)]
+        for sets in self._sets, self._free:
+            is_any, (low, high) = self._is_coded & sets.is_any, sets.ends(cells)
+            ends += [np.where(is_any, -np.inf, low), np.where(is_any, np.inf, high)]
+        return np.stack(ends, 2).clip(self._clips[:, :1], self._clips[:, 1:], order="C")
 
 
 def _children_first(places: list[int], pairs: list[PairBasis]) -> dict[int, PairBasis | None]:
@@ -115,17 +123,20 @@ def _turns(problem: Problem, place: int, curve: Knots | None) -> Floats:
 
 
 def _own_table(
-    problem: Problem, bases: Sequence[Basis], place: int, turns: Floats
+    problem: Problem, bases: Sequence[Basis], place: int, turns: Floats, curve: Knots | None
 ) -> tuple[int, Floats]:
     """How the features change from the first turn to each, and to an empty cell: one run."""
     cells, rows = np.zeros((len(turns) + 1, problem.rows.n_columns)), np.arange(len(turns) + 1)
-    can_be_empty = place in problem.curved or problem.encoding.is_text[place]
-    cells[:, place] = np.append(turns, np.nan if can_be_empty else turns[0])
+    is_read_empty = (curve and curve.empty) or problem.encoding.is_text[place]
+    fill = np.nan_to_num(problem.fill[problem.encoding.starts[place]])
+    cells[:, place] = np.append(turns, np.nan if is_read_empty else fill)
     table = np.zeros((len(cells), max(basis.features.stop for basis in bases)))
     for basis in bases:
         for operator, at, of_v, *_ in basis.summands(cells):
             factor = np.full(table[0, at].shape, float(of_v))
             table[:, at] += operator.rows(rows, np.ones(len(factor), bool), factor)
+    if curve and not curve.empty:  # a gap that training lacked adds nothing
+        table[-1, (table != table[0]).any(axis=0)] = 0
     table -= table[0]
     run = np.flatnonzero(table.any(axis=0))
     return (int(run[0]), table[:, run[0] : run[-1] + 1].copy()) if len(run) else (0, table[:, :0])

@@ -15,7 +15,7 @@ from steadfit._types import Floats, Integers
 
 
 def score(block: Block, query: Query) -> Scored:
-    return ForestScored(block, query) if query.design.forest else Scored(block, query)
+    return ForestScored(block, query) if block.ends is not None else Scored(block, query)
 
 
 class Trade(NamedTuple):
@@ -35,7 +35,8 @@ class Mixed(Block):
         from steadfit._kernels import max_sum  # only pairs under attack wait for numba
 
         vars(self).update(vars(block))
-        self.free = [each for each in block.free if not isinstance(each.operator, Tabled)]
+        free = (s._replace(when=False) if isinstance(s.operator, Tabled) else s for s in block.free)
+        self.free = [each for each in free if self._gate(each).any()]
         self.forest, self.query = forest, query
         self._v = query.design.penalty.directions[block.directions] @ query.weights
         self._tables = self.on_tables(self._v)
@@ -43,7 +44,10 @@ class Mixed(Block):
         self._row = forest.layout, max_sum.Circuit.of(forest.layout, n_entries), block.ends
         sums = np.empty((4, n_directions, len(block)))
         self._mixtures = max_sum.mixtures(*self._row, self._tables, query.smoothing.rises, sums)
-        self.exact, self.smoothed, self.attained, self.n_ties = sums
+        if not block.wanted.all():
+            shares, _, ends = self._mixtures
+            shares *= np.resize(block.wanted, len(ends) - 1).repeat(np.diff(ends))
+        self.exact, self.smoothed, self.attained, self.n_ties = sums * block.wanted[:, None]
         self._matrix = sparse.csr_array(self._mixtures, shape=(sums[0].size, n_entries))
 
     def on_tables(self, v: Floats) -> Floats:
@@ -58,8 +62,8 @@ class Mixed(Block):
     def reach(self) -> Floats:
         """How far the attack moves each row's score."""
         pairs = (main for main in self.mains if isinstance(main.operator, Tabled))
-        clean = 0.0 if self.two_sided else sum(p[0].total(self._v[:, p.features]) for p in pairs)
-        return (self.exact - clean).mean(axis=0)
+        clean = sum(p.operator.total(self._v[:, p.features]) for p in pairs)
+        return (self.exact - clean)[self.wanted].mean(axis=0)
 
     def adjoint(self, slopes: Floats, paid: list[tuple[Floats, Floats]]) -> Floats:
         from steadfit._kernels.max_sum import traded
@@ -140,5 +144,6 @@ class ForestScored(Scored):
         """The weighted slopes of the rows whose mixtures can change, among those that are drawn."""
         n_ties = self.block.n_ties
         slopes = self.worst.slopes * (bool(self.query.barrier) | (n_ties > 0))
+        slopes = slopes * self.block.wanted[:, None]
         drawn = self._sample((slopes * np.maximum(n_ties, 1)).sum(axis=0))
         return np.ascontiguousarray(slopes * drawn * self.block.weight)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from steadfit._design.linalg import reciprocal, weighted_gram
 from steadfit._solvers.general.block import Block, Corner
-from steadfit._solvers.general.choice import Choice
+from steadfit._solvers.general.choice import Choice, NoCells
 from steadfit._solvers.general.design import Design
 from steadfit._solvers.general.worst_loss import OneScore, OwnSide, Rivals, WorstLoss
 from steadfit._types import Floats, Integers, Mask
@@ -75,8 +75,10 @@ class Scored:
         self.mixture = query.mixture[block.directions]
         self.tops = block.tops(*self._own())
         self.choices: list[Choice] = []
-        for v, t in zip(*self._own(), strict=True) if block.paid else ():
-            if self.choices and block.is_symmetric:
+        for wanted, v, t in zip(block.wanted, *self._own(), strict=True) if block.paid else ():
+            if not wanted:
+                self.choices.append(NoCells(block.n_cells, len(block)))
+            elif self.choices and block.is_symmetric:
                 self.choices.append(self.choices[0])
             else:
                 self.choices.append(design.choose(block.rises(v, t), query.smoothing.rises))
