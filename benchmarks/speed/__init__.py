@@ -1,1 +1,1 @@
-"""Every figure of docs/speed.md."""
+"""The figures of docs/speed.md, and more."""

@@ -86,6 +86,11 @@ def fitted(folder):
         "private-array": PrivateRegressor(
             bounds=(-10, 100), target_bounds=(-5, 15), radius=0.1, norm="l2", random_state=0
         ).fit(many[["age", "dose"]].to_numpy(), more),
+        "pairs": RobustRegressor(radius="2%", curves=True, pairs=[("age", "job")]).fit(gaps, y),
+        "failures": RobustClassifier(
+            radius={"dose": "2% or any", "age": "blank"}, bounds=limits, at_most=1, toward=True
+        ).fit(gaps, y > 1),
+        "quantile": RobustRegressor(quantile=0.9, monotonic_cst={"dose": 1}).fit(X, y),
         "glm": private(PrivateGLM, amounts).fit(many, more),
     }
 
