@@ -42,7 +42,7 @@ def test_a_regression_states_what_is_proved_and_what_is_measured(patients, tmp_p
     assert number_after("mean has an RMSE of", top(page)) == pytest.approx(y.std(ddof=0), rel=1e-3)
     assert "age may be off by 2, dose by 0.5, all at once" in top(page)
     assert number_after("age", section(page, "sources")) == pytest.approx(parts[0], abs=1e-3)
-    shown = number_after("dose radius 0.5", section(page, "coefficients"))
+    shown = number_after("dose tolerance 0.5", section(page, "coefficients"))
     assert shown == pytest.approx(model.coef_[1], abs=1e-3)
     assert "not differentially private" in section(page, "privacy")
 
@@ -93,7 +93,7 @@ def test_two_classes_get_roc_curves_a_confusion_table_and_calibration(patients, 
     X, y = patients[COLUMNS], patients["ill"]
     model = RobustClassifier(radius=RADII, threshold=0.4, pos_label=positive).fit(X, y)
     page, order = report(model, X, y), [positive, *{"yes", "no"} - {positive}]
-    for style, title, rows in ("ours", "On clean", X), ("other", "Under", attack(model, X, y)):
+    for style, title, rows in ("ours", "On clean", X), ("other", "At worst", attack(model, X, y)):
         counts = metrics.confusion_matrix(y, model.predict(rows), labels=order)
         assert numbers_after(title, section(page, "predictions"), 4) == [*counts.ravel()]
         alarms, recall = drawn(page, "ROC curve", style)
@@ -144,7 +144,7 @@ def test_a_factor_stays_together_and_says_what_it_is_measured_from(patients):
     model = RobustRegressor(radius=RADII).fit(X, y)
     table = section(report(model), "coefficients")
     levels = sorted(set(X.region))
-    assert re.search(r"region no reference level: .*? " + r" \S+ ".join(levels), table)
+    assert re.search(r"region no reference level: .*? " + r" \d+ rows \S+ ".join(levels), table)
     average = X.region.value_counts(normalize=True)[levels] @ model.coef_[2:]
     assert number_after("an unknown level, has", table) == pytest.approx(average, rel=1e-3)
     coder = make_column_transformer(
@@ -225,7 +225,7 @@ def test_a_private_page_uses_no_rows(private, patients, radius):
     assert "not for release" in top(page)
     assert "On 400 rows that the fit never saw" in top(page)
     assert "use PrivateGLM" in section(page, "coefficients")
-    assert ("Shift against attack size" in page) == bool(radius)
+    assert ("Shift against input error size" in page) == bool(radius)
     points = " ".join(model.privacy_statement().split()).split(" - ")[1:]
     assert all(point[:60].partition(".")[0] in section(page, "privacy") for point in points)
 
@@ -236,7 +236,7 @@ def test_a_private_page_draws_the_shift(private):
     assert "For release? Yes" in top(page)
     across, shifts = drawn(page, "Bound on the shift")
     assert shifts == pytest.approx(across / 50 * 2 * abs(model.coef_[0]), abs=0.01)
-    assert "age radius 2, clipped to [" in section(page, "coefficients")
+    assert "age tolerance 2, clipped to [" in section(page, "coefficients")
 
 
 def test_a_glm_gets_a_forest_plot(patients, schema_file):
@@ -265,7 +265,7 @@ def test_the_commands_write_reports(patients, schema_file, monkeypatch, privacy)
             ("918273" in page) == ("a refit that never saw" in page) == bool(seed and not privacy)
         )
     assert ("fails its requirement" in top(page)) == (not privacy)
-    assert "age radius 3" in section(page, "coefficients")
+    assert "age tolerance 3" in section(page, "coefficients")
 
 
 def test_five_thousand_columns_are_folded(wide):

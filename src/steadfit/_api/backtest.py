@@ -1,26 +1,29 @@
 """Whether rows are a log, and how a model that is fitted on its past does on what came next."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.base import clone
 
 from steadfit._certify.worst_case import WorstCase
-from steadfit._estimators.defended import DefendedEstimator
 from steadfit._estimators.internal import fit_rows, model_of
 from steadfit._fitting.stretches import Clock, Stretch
-from steadfit._fitting.training import Training
 from steadfit._model.model import Model
 from steadfit._model.task import Classes
 from steadfit._notes import collecting
 from steadfit._report.evidence import Step, Timeline, Trial
 from steadfit._rows import Batch, Dataset
 from steadfit._threat import Threat
+from steadfit._types import Floats
 from steadfit.exceptions import InputError
+
+if TYPE_CHECKING:
+    from steadfit._estimators.defended import DefendedEstimator
+    from steadfit._fitting.training import Training
 
 # The shares of the rows at which the stretches of a backtest start.
 STARTS = 0.2, 0.4, 0.6, 0.8
@@ -41,16 +44,15 @@ class Log:
     threat: Threat
     rows: Dataset[Batch]
     most: int  # of the rows that are scored at once
-    refit: Callable[[Stretch], Model | None] | None = None
+    refit: "Refits | None" = None
 
     def trial(self, batch: Batch, model: Model | None = None) -> Trial:
-        case = WorstCase(model or self.model, self.threat, batch.X, batch.X, batch.offset)
-        return Trial(case, batch.y, batch.weight)
+        return tried(model or self.model, self.threat, batch)
 
     def sample(self, clock: Clock) -> Batch:
         """Evenly spaced rows that have a time, the earliest first."""
         step = -(-self.rows.n_rows // self.most)
-        return in_order(self.rows.collect(lambda b: b.take(b.index % step == 0)), clock)
+        return in_order(self.rows.collect(partial(_every, step)), clock)
 
     def runs_in_order(self) -> bool:
         trial = self.trial(self.sample(Clock()))
@@ -60,7 +62,8 @@ class Log:
         else:
             back, forth = sorted([np.sum(steps < 0), np.sum(steps > 0)])
             is_sorted = back <= MOST_TURNS_IF_SORTED * forth
-        ranks = rankdata(trial.residuals) - (len(trial.y) + 1) / 2
+        _, value, counts = np.unique(trial.residuals, return_inverse=True, return_counts=True)
+        ranks = (counts.cumsum() - (counts + len(value)) / 2)[value]
         least = max(LEAST_CORRELATION, LEAST_ERRORS / np.sqrt(len(ranks)))
         # An exact fit leaves only its own rounding and shrinkage.
         is_exact = np.std(trial.residuals) <= 1e-5 * np.std(trial.y)
@@ -73,10 +76,11 @@ class Log:
             return None
         starts, steps = clock.starts(self.rows, np.array(shares)), []
         for stretch in (Stretch(clock, *ends) for ends in pairwise([*starts, np.inf])):
-            if len(rows := stretch.rows_of(sample)) >= FEWEST_SCORED:
-                refitted = self.refit(stretch) if self.refit else None
-                trials = self.trial(rows), refitted and self.trial(rows, refitted)
-                steps.append(Step(stretch.size(self.rows), clock(rows), *trials))
+            if np.count_nonzero((rows := stretch.rows_of(sample)).weight) >= FEWEST_SCORED:
+                refitted = (self.refit and self.refit(stretch)) or ()
+                steps.append(
+                    Step(stretch.size(self.rows), clock(rows), self.trial(rows), *refitted)
+                )
         whole = self.trial(sample)
         return Timeline(clock.name, clock.dated, *period[:2], clock(sample), whole, steps)
 
@@ -86,17 +90,37 @@ def in_order(batch: Batch, clock: Clock) -> Batch:
     return batch.take(np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))])
 
 
-def refitting(
-    fitted: DefendedEstimator, training: Training, like: Model
-) -> Callable[[Stretch], Model | None]:
-    """A fit with the same settings on the rows before a stretch, if those can be fitted."""
+def tried(model: Model, threat: Threat, batch: Batch) -> Trial:
+    return Trial(WorstCase(model, threat, batch.X, batch.X, batch.offset), batch.y, batch.weight)
 
-    def refit(stretch: Stretch) -> Model | None:
+
+@dataclass(frozen=True)
+class Refits:
+    """Fits with the settings of `fitted`, which decide as `like` does."""
+
+    fitted: "DefendedEstimator"
+    training: "Training"
+    like: Model
+    threat: Threat
+    most: int
+
+    def __call__(self, stretch: Stretch) -> tuple[Trial, Floats] | None:
+        """One that is fitted on the rows before a stretch, on that stretch; and the times."""
+        from sklearn.base import clone  # a saved model's report seldom needs it
+
+        training, rows = self.training, self.training.rows
+        clock = stretch.clock.allowing_for(training.encoding, training.fill)
+        stretch, step = replace(stretch, clock=clock), -(-rows.n_rows // self.most)
         with collecting(), warnings.catch_warnings(action="ignore"):  # the fit has said it all
             try:
-                past = training.on(stretch.outside(training.rows))
-                return past and replace(model_of(fit_rows(clone(fitted), past)), task=like.task)
+                if (past := training.on(stretch.outside(rows))) is None:
+                    return None
+                model = replace(model_of(fit_rows(clone(self.fitted), past)), task=self.like.task)
             except InputError:
                 return None
+        batch = in_order(rows.collect(lambda b: stretch.rows_of(_every(step, b))), clock)
+        return (tried(model, self.threat, batch), clock(batch)) if len(batch) else None
 
-    return refit
+
+def _every(step: int, batch: Batch) -> Batch:
+    return batch.take(batch.index % step == 0)

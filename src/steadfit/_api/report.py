@@ -4,10 +4,14 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
+
 import steadfit
 from steadfit._api.certificates import certified, deciding, is_stated, read_model
 from steadfit._api.challengers import Contest
 from steadfit._api.describe import Description, described, write_page
+from steadfit._api.fingerprints import fingerprint
+from steadfit._api.roles import find_column
 from steadfit._api.trials import evidence_on
 from steadfit._certify.requirements import judge, requirements
 from steadfit._estimators.internal import is_ours, model_of
@@ -42,6 +46,7 @@ def report(
     require: str | Iterable[str] = (),
     max_loss: float | None = None,
     challengers: Mapping[str, Any] | None = None,
+    time: Any = None,
 ) -> Page:
     """One HTML page on `model` and, if they are given, on how it does on the rows (X, y).
 
@@ -51,6 +56,7 @@ def report(
     page holds released values only, so it uses no rows.
 
     `challengers` are other fitted models, by name, to score on the same rows and threat.
+    `time`, a column's name or an array, says when each row was taken, and adds a backtest.
     """
     if isinstance(model, Description):
         if X is not None:
@@ -59,8 +65,11 @@ def report(
     conditions = requirements(require, max_loss)
     if (X is None) != (y is None) or isinstance(X, str | os.PathLike):
         raise InputError('Pass both X and y, or neither. A file\'s name goes in path="...".')
+    time_name = time if isinstance(time, str) else getattr(time, "name", None)
+    X, time = _with_time_apart(model, X, time)
+    parts = {"weight": sample_weight, "exposure": exposure}
     if X is not None:
-        reading, pieces = read_model(model, X, y, radius, weight=sample_weight, exposure=exposure)
+        reading, pieces = read_model(model, X, y, radius, **parts, time=time)
         fitted = reading.model
     elif is_ours(model):
         fitted, pieces = model_of(model), None
@@ -77,7 +86,9 @@ def report(
         fitted = deciding(fitted, pieces, threshold, pos_label)
         found = certified(fitted, pieces, threat)
         verdicts = judge(conditions, found, stated=is_stated(fitted, threat, radius))
-        evidence = evidence_on(fitted, pieces, threat, found, verdicts)
+        evidence = evidence_on(
+            fitted, pieces, threat, found, verdicts, source=model, time=time_name
+        )
     elif conditions or threshold == "balanced":
         raise InputError(
             'require, max_loss and threshold="balanced" need rows that a report may show. '
@@ -86,10 +97,11 @@ def report(
     else:
         fitted = deciding(fitted, None, threshold, pos_label)
     contest = Contest(fitted, threat, radius, threshold)
-    others = contest.against(challengers or {}, X, y, weight=sample_weight, exposure=exposure)
+    others = contest.against(challengers or {}, X, y, **parts)
     return write_report(
         path,
         fitted,
+        source=model,
         threat=threat,
         evidence=evidence,
         challengers=others,
@@ -98,10 +110,27 @@ def report(
     )
 
 
+def _with_time_apart(model: Any, X: Any, time: Any) -> tuple[Any, Any]:
+    """X, without a column of times if it is the one too many for the model; and the times."""
+    if X is None and time is not None:
+        raise InputError("time says when each row was taken, so it needs X and y.")
+    if not isinstance(time, str):
+        return X, time
+    frame = nw.from_native(X, pass_through=True)
+    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        raise InputError("X has no named columns, so time must be an array.")
+    names = list(frame.collect_schema())
+    name = find_column(time, "time", list(map(str, names)))
+    is_extra = getattr(model, "n_features_in_", None) == len(names) - 1
+    is_extra &= name not in list(getattr(model, "feature_names_in_", ()))
+    return frame.drop(name).to_native() if is_extra else X, X[name]
+
+
 def write_report(
     path: str | os.PathLike[str] | None,
     model: Model,
     *,
+    source: Any,
     command: str = "",
     threat: Threat | None = None,
     evidence: Evidence | None = None,
@@ -112,8 +141,9 @@ def write_report(
 ) -> Page:
     """The report on `model`, by default under its own threat.
 
-    `command` is quoted as by `shlex.join`. `notes` stand at the top, and `table_notes` say what
-    was done to the table. A private model's evidence, gap, seed and `table_notes` are dropped.
+    `source` is its estimator or its file. `command` is quoted as by `shlex.join`. `notes` stand at
+    the top, and `table_notes` say what was done to the table. A private model's evidence, gap, seed
+    and `table_notes` are dropped.
     """
     page = render(
         model,
@@ -124,6 +154,7 @@ def write_report(
         notes=notes,
         table_notes=table_notes,
         challengers=challengers,
+        fingerprint=fingerprint(source, model),
         version=steadfit.__version__,
     )
     if path is not None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import clone
 
-from steadfit._api.backtest import FEWEST_SCORED, STARTS, Log, refitting
+from steadfit._api.backtest import FEWEST_SCORED, STARTS, Log, Refits
 from steadfit._api.trials import most_rows
 from steadfit._estimators.defended import DefendedEstimator
 from steadfit._estimators.internal import fit_rows, model_of
@@ -70,8 +70,8 @@ def compare(
     """
     rows, encoding, model = training.rows, training.encoding, model_of(fitted)
     most = most_rows(encoding.width)
-    log = Log(model, model.threat, rows, most, refitting(fitted, training, model))
-    clock = clock or Clock.found(rows, encoding, training.fill[encoding.starts])
+    log = Log(model, model.threat, rows, most, Refits(fitted, training, model, model.threat, most))
+    clock = clock or Clock.found(rows, encoding, training.fill)
     clock = clock or (Clock() if log.runs_in_order() else None)
     if holdout is None:
         is_long = rows.n_rows > max(MANY_ROWS, 1000 * encoding.width)

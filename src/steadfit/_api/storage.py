@@ -29,6 +29,10 @@ def save(model: LinearEstimator, path: str | os.PathLike[str]) -> None:
 
     `random_state` is never written.
     """
+    write_model_file(as_file(model), path)
+
+
+def as_file(model: LinearEstimator) -> ModelFile:
     ours = [kind for kind in type(model).__mro__ if kind.__name__ in steadfit.__all__]
     if not isinstance(model, LinearEstimator) or not ours:
         raise InputError(f"save takes a fitted steadfit estimator, not a {type(model).__name__}.")
@@ -39,14 +43,13 @@ def save(model: LinearEstimator, path: str | os.PathLike[str]) -> None:
         for name, value in vars(model).items()
         if _is_learned(name) and name not in restored
     }
-    content = ModelFile.of(
+    return ModelFile.of(
         fitted,
         estimator=ours[0].__name__,
         parameters=_parameters(model),
         diagnostics=diagnostics,
         statement=statement_lines(fitted) if fitted.privacy else None,
     )
-    write_model_file(content, path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

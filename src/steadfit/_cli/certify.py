@@ -45,6 +45,9 @@ from steadfit._cli.terminal import note, print_json, say, working
     metavar="FILE",
     help="Another model's file, to score beside MODEL in the report (repeat it).",
 )
+@click.option(
+    "--time", metavar="COL", help="When each row was taken, for a backtest in the report."
+)
 @json_option
 @reading_options
 def certify(
@@ -54,6 +57,7 @@ def certify(
     max_loss: float | None,
     report: str | None,
     challenger: list[str],
+    time: str | None,
     as_json: bool,
     decision: Any,
     **given: Any,
@@ -69,8 +73,10 @@ def certify(
     from steadfit._report.verdict import check
 
     conditions = requirements(require, max_loss)
-    if challenger and not report:
-        raise click.UsageError("--challenger is shown in the report. Give --report FILE too.")
+    if (challenger or time) and not report:
+        option = "--challenger" if challenger else "--time"
+        raise click.UsageError(f"{option} is shown in the report. Give --report FILE too.")
+    given["named"]["time"] = time
     check_output(report, model, data, *challenger)
     with working("Certifying") as notes:
         subject = Subject.of(model, data, **given, whole=False)
@@ -87,10 +93,18 @@ def certify(
             write_report(
                 report,
                 fitted,
+                source=model,
                 command=command_line(),
                 threat=threat,
                 evidence=evidence_on(
-                    fitted, pieces, threat, certificate, verdicts, f"rows of {data}"
+                    fitted,
+                    pieces,
+                    threat,
+                    certificate,
+                    verdicts,
+                    f"rows of {data}",
+                    source=model,
+                    time=time,
                 ),
                 challengers=others,
                 duality_gap=subject.duality_gap,

@@ -45,7 +45,12 @@ def _robust() -> None:
         found = robust_on_tumours()
         model, gap = model_of(found.estimator), found.duality_gap
         write_report(
-            REPORT, model, command="steadfit demo", evidence=found.evidence, duality_gap=gap
+            REPORT,
+            model,
+            source=found.estimator,
+            command="steadfit demo",
+            evidence=found.evidence,
+            duality_gap=gap,
         )
     show_comparison(found, "robust")
     say(f"Guarantee: {scorecard(found.evidence).claim()}", "green")

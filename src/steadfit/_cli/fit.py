@@ -170,6 +170,7 @@ def _robust(options: "FitOptions", output: str | None, report: str | None, as_js
             write_report(
                 report,
                 model_of(found.estimator),
+                source=found.estimator,
                 command=command_line(),
                 evidence=found.backtested(),
                 duality_gap=found.duality_gap,
@@ -197,7 +198,7 @@ def _private(options: "FitOptions", output: str | None, report: str | None, as_j
         estimator = fit_private(options, partial(keep_private_model, output))
         model = model_of(estimator)
         if report:
-            write_report(report, model, command=command_line())
+            write_report(report, model, source=estimator, command=command_line())
     if as_json:
         print_json(private_fields(model))
     else:

@@ -55,7 +55,7 @@ def glm(output: str | None, report: str | None, as_json: bool, **given: Any) -> 
         estimator = fit_glm_on_file(options, partial(keep_private_model, output))
         model = model_of(estimator)
         if report:
-            write_report(report, model, command=command_line())
+            write_report(report, model, source=estimator, command=command_line())
     if as_json:
         tests = [test._asdict() for test in joint_tests(model)]
         own = {"family": family_of(model), "table": fields.effect_fields(model)}

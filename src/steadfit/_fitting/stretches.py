@@ -31,18 +31,26 @@ class Clock:
     def given(cls, piece: Piece, name: str | None) -> Self | None:
         if piece.time is None:
             return None
-        return cls(name or "time", read_times(piece.time, piece.X.shape[0]).are_dates)
+        return cls(str(name or "time"), read_times(piece.time, piece.X.shape[0]).are_dates)
 
     @classmethod
-    def found(cls, rows: Dataset[Batch], encoding: Encoding, fill: Floats) -> Self | None:
-        """The first column of dates by which the rows are sorted. `fill` is by place."""
+    def found(
+        cls, rows: Dataset[Batch], encoding: Encoding, fill: Floats | None = None
+    ) -> Self | None:
+        """The first column of dates by which the rows are sorted."""
         for place, column in enumerate(encoding.inputs):
             if isinstance(column, Date):
-                clock = cls(column.name, True, place, fill[place])
+                clock = cls(column.name, True, place).allowing_for(encoding, fill)
                 back, forth = np.sort(rows.sum(clock._steps))
                 if forth >= FEWEST_STEPS and back <= MOST_STEPS_BACK * forth:
                     return clock
         return None
+
+    def allowing_for(self, encoding: Encoding, fill: Floats | None) -> Self:
+        """For rows whose empty cells were filled in, with `fill` by encoded column."""
+        if self.place is None or fill is None or encoding.is_complete[self.place]:
+            return self
+        return replace(self, fill=fill[encoding.starts[self.place]])
 
     def __call__(self, batch: Batch) -> Floats:
         if self.place is not None:

@@ -22,8 +22,12 @@ class Header(msgspec.Struct):
     version: int = 0
 
 
+def as_bytes(content: ModelFile) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n"
+
+
 def write_model_file(content: ModelFile, path: str | os.PathLike[str]) -> None:
-    encoded = msgspec.json.encode(content)
+    encoded = as_bytes(content)
     try:  # what would not open again must not replace what does
         model = msgspec.json.decode(encoded, type=ModelFile).model()
     except (msgspec.DecodeError, ValueError) as error:
@@ -31,7 +35,7 @@ def write_model_file(content: ModelFile, path: str | os.PathLike[str]) -> None:
     if (paid := paid_model(path)) and not _is_same_fit(paid, model):
         _keep_a_copy(Path(path))  # to refuse might end the program, and lose the new model
     with atomic_writer(path) as stream:
-        stream.write(msgspec.json.format(encoded, indent=1) + b"\n")
+        stream.write(encoded)
 
 
 def paid_model(path: str | os.PathLike[str]) -> Model | None:

@@ -1,5 +1,6 @@
 """A model's coefficients as tables for people: the weightiest first, in the columns' own units."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from steadfit._data.columns import Boolean, Date, Text
 from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.shapes import spelt
-from steadfit._report.wording import amount, label_of, pair_label, units_of
+from steadfit._report.wording import amount, label_of, pair_label, units_of, words_for
 from steadfit._terms import Curve, Effect, Levels, Pair, Term
 from steadfit._threat import Threat
 
@@ -28,12 +29,13 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-def weightiest(model: Model, most: int) -> list[Effect]:
+def weightiest(model: Model, most: int, drawn: Container[int] = ()) -> list[Effect]:
     """The `most` effects that sway the scores most. Zeros are kept only if all fit.
 
-    A factor's levels stay together, in their own order.
+    A factor's levels stay together, in their own order. The inputs that are `drawn` are left out.
     """
-    ranked = sorted(model.effects, key=lambda each: (-each.influence, -_size(each)))
+    others = (each for each in model.effects if each.place not in drawn)
+    ranked = sorted(others, key=lambda each: (-each.influence, -_size(each)))
     if len(ranked) > most:
         ranked = [each for each in ranked[:most] if each.influence or _size(each)]
     first: dict[tuple[Term, int], int] = {}
@@ -49,9 +51,10 @@ def _size(effect: Effect) -> float:
 def coefficient_table(model: Model, threat: Threat, effects: list[Effect], scores: slice) -> Table:
     """These effects on some of the scores, and then the intercept."""
     largest, rows, last = max(each.influence for each in model.effects) or 1.0, [], None
+    is_tolerance = words_for(model, threat).is_tolerance
     for effect in effects:
         term, column = effect.term, model.inputs[effect.place]
-        name, remark = label_of(model, column.name), _remark(model, threat, effect)
+        name, remark = label_of(model, column.name), _remark(model, threat, effect, is_tolerance)
         if isinstance(term, Pair):
             name, remark = pair_label(model, term), ""
         elif isinstance(term, Levels):
@@ -60,6 +63,9 @@ def coefficient_table(model: Model, threat: Threat, effects: list[Effect], score
             name, last = effect.name.removeprefix(f"{column.name}="), term
             if not term.weights.any():
                 continue
+            if model.sums and model.knows_its_rows and not model.privacy:
+                count = round(term.fill[effect.at] * model.sums.n_rows)
+                remark = "1 row" if count == 1 else f"{count:,} rows"
         values = _values(model, effect, scores)
         rows.append(Row(name, values, remark, effect.influence / largest, term is last))
     rows.append(Row("(intercept)", list(map(rounded, model.intercept[scores]))))
@@ -75,10 +81,14 @@ def meaning(model: Model) -> str:
     return model.task.meaning(model.loss.link) + per
 
 
-def left_out(model: Model, shown: list[Effect]) -> str:
+def left_out(model: Model, shown: list[Effect], drawn: Container[int] = ()) -> str:
     """A sentence on the columns that a table of `shown` lacks; empty if there are none."""
     seen = {(each.term, each.at) for each in shown}
-    others = (each for each in model.effects if (each.term, each.at) not in seen)
+    others = (
+        each
+        for each in model.effects
+        if (each.term, each.at) not in seen and each.place not in drawn
+    )
     hidden = np.array([bool(each.influence or _size(each)) for each in others], bool)
     if not hidden.any():
         return f"Not shown: {len(hidden):,} more, all exactly 0." if len(hidden) else ""
@@ -117,7 +127,7 @@ def _coding(model: Model, threat: Threat, term: Levels, scores: slice) -> str:
     return f"{coding}; it may be any level" if threat.moves[term.inputs].any() else coding
 
 
-def _remark(model: Model, threat: Threat, effect: Effect) -> str:
+def _remark(model: Model, threat: Threat, effect: Effect, is_tolerance: bool) -> str:
     """Its unit, radius and clipping."""
     term, column, (low, high) = effect.term, model.inputs[effect.place], effect.clip
     units = "day" if isinstance(column, Date) else units_of(model, column.name)
@@ -125,7 +135,8 @@ def _remark(model: Model, threat: Threat, effect: Effect) -> str:
     if units and column.continuous:
         parts.append(units if effect.coefficient is None else f"per {units}")
     if threat.moves[effect.place] and not isinstance(column, Text):
-        parts.append(f"radius {amount(threat.tolerance(effect.place))}")
+        size = "tolerance" if is_tolerance else "radius"
+        parts.append(f"{size} {amount(threat.tolerance(effect.place))}")
     # An indicator's range is worth a word only if it changes a 0 or a 1.
     if (column.continuous and np.isfinite(effect.clip).any()) or low > 0 or high < 1:
         parts.append(f"clipped to [{spelt(column, low)}, {spelt(column, high)}]")

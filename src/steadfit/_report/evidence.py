@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -65,7 +65,8 @@ class Step:
     n_rows: int
     times: Floats  # of the rows that are scored, which may be a sample
     own: Trial  # of the model as it is
-    refitted: Trial | None  # of one that was fitted on the rows before
+    refitted: Trial | None = None  # of one that was fitted on the rows before
+    refitted_times: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,11 @@ class Timeline:
     steps: Sequence[Step]
     held_out: Floats | None = None  # the first and last time of a holdout of the latest rows
     is_new: bool = False  # whether the fit may not have seen the rows
+
+
+class Fingerprint(NamedTuple):
+    sha256: str
+    of: str
 
 
 class Seen(StrEnum):

@@ -3,6 +3,7 @@
 import html
 import shlex
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,7 @@ from steadfit._data.columns import Unused
 from steadfit._model.model import Model
 from steadfit._names import listed, printable
 from steadfit._numbers import rounded
-from steadfit._report import breakdown, pictures, shapes, statement, verdict, wording
+from steadfit._report import breakdown, pictures, shapes, statement, timeline, verdict, wording
 from steadfit._report.challengers import Challenger, comparison
 from steadfit._report.chart import Chart, Series
 from steadfit._report.coefficients import (
@@ -25,10 +26,12 @@ from steadfit._report.coefficients import (
     weightiest,
 )
 from steadfit._report.cohort import Described
-from steadfit._report.evidence import Evidence
+from steadfit._report.evidence import Evidence, Fingerprint
+from steadfit._report.experience import experience, in_ratios
 from steadfit._report.heat_maps import heat_maps
 from steadfit._report.inference import Summary
 from steadfit._report.scorecards import scorecard
+from steadfit._report.spectra import Spectrum, spectra, spectrum_charts
 from steadfit._terms import Effect
 from steadfit._terms.traced import any_traced
 from steadfit._terms.trees import Trees, trees_among
@@ -66,6 +69,7 @@ def render(
     notes: Sequence[str],
     table_notes: Sequence[str],
     version: str,
+    fingerprint: Fingerprint,
     challengers: Sequence[Challenger] = (),
 ) -> Page:
     if model.privacy is not None:  # none of these has been paid for
@@ -75,9 +79,13 @@ def render(
         title += f" of {wording.shortened(wording.label_of(model, model.target), LONGEST_NAME)}"
     page, shown = _templates().get_template("report.html"), wording.for_positive(model)
     trees = trees_among(model.terms)
+    runs = [] if trees or model.inference else spectra(model)
     text = page.render(
         title=title,
         model=model,
+        fingerprint=fingerprint,
+        identity=_identity(model, evidence),
+        words=wording.words_for(model, threat),
         units=wording.units_of(model, model.target),
         decision=model.task.decision(),
         directions=wording.describe_directions(model) if model.directions else "",
@@ -86,10 +94,12 @@ def render(
         measured=_measured(model, evidence) if evidence else None,
         contest=comparison(evidence, challengers) if evidence and challengers else None,
         curves=shapes.curve_charts(shown, threat),
+        knots=shapes.knots(shown) if model.loss.n_scores <= CLASSES_PER_TABLE else [],
+        spectra=spectrum_charts(shown, runs),
         pairs=heat_maps(shown),
         glm=_glm(model) if model.inference else None,
         trees=_trees(model, threat, trees) if trees else None,
-        coefficients=None if trees else _coefficients(shown, threat),
+        coefficients=None if trees else _coefficients(shown, threat, runs),
         command=command,
         gap=rounded(duality_gap, up=True, digits=1) if duality_gap else None,
         notes=notes,
@@ -143,8 +153,25 @@ def _without_seed(command: str) -> str:
     return shlex.join(kept)
 
 
+def _identity(model: Model, evidence: Evidence | None) -> dict[str, str]:
+    """Which rows, and when. A private model has only what its statement takes as public."""
+    facts, log = {}, evidence.timeline if evidence else None
+    if model.disclosure:
+        units = f"values of {model.disclosure.unit!r}" if model.disclosure.unit else "rows"
+        facts["Fitted on"] = f"a private table of {model.disclosure.n_units:,} {units}"
+    elif model.sums:
+        facts["Fitted on"] = f"{model.sums.n_rows:,.0f} rows"
+    if evidence:
+        facts["Scored on"] = f"{evidence.certificate.rows:,} {evidence.rows}"
+    if log and log.name:
+        facts["Period"] = f"{timeline.period(log, log.first, log.last)}, by {log.name!r}"
+    return facts | {"Date": datetime.now().astimezone().date().isoformat()}
+
+
 def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict[str, Any]:
     chart, guarantee = None, wording.robustness_guarantee(model, threat)
+    if (words := wording.words_for(model, threat)).is_tolerance:
+        guarantee = guarantee.replace("or attack within the threat", "within the tolerances", 1)
     if evidence:
         chart = scorecard(evidence).against_size()
         if evidence.ours.case.has_gaps:
@@ -156,7 +183,9 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
     else:
         sizes = pictures.at_each_size(model, threat)
         shifts = np.array([0, *(largest_shift(model, each).size for each in sizes)])
-        chart = pictures.against_size("Bound on the shift", {"": shifts})
+        chart = pictures.against_size(
+            "Bound on the shift", {"": shifts}, words
+        )
     shift = largest_shift(model, threat)
     return {
         "guarantee": guarantee,
@@ -179,9 +208,14 @@ def _measured(model: Model, evidence: Evidence) -> dict[str, Any]:
         "claim": card.claim(),
         "checks": [verdict.check(each, found) for each in evidence.verdicts],
         "constant": card.constant(),
-        "caution": found.caution,
+        "caution": found.caution.replace("Under attack", card.words.under.capitalize()),
         "looseness": found.looseness,
-        "figures": card.figures(found),
+        "figures": sorted(card.figures(found), key=lambda each: each != card.lead(found)),
+        "held_out": timeline.held_out(evidence),
+        "forward": timeline.forward(evidence),
+        "log": evidence.timeline and timeline.section(evidence, evidence.timeline),
+        "experience": experience(trial),
+        "in_ratios": in_ratios(trial),
         "intervals": card.intervals(),
         "cost": card.cost(),
         **{"charts": [], "confusion": None, "classes": None} | card.details(),
@@ -222,18 +256,20 @@ def _glm(model: Model) -> dict[str, Any]:
     return {"summary": Summary(model), "forest": shapes.forest(model)}
 
 
-def _coefficients(model: Model, threat: Threat) -> dict[str, Any]:
+def _coefficients(model: Model, threat: Threat, runs: list[Spectrum]) -> dict[str, Any]:
     """A few to read and, if those are not all that count, the rest to unfold."""
     n_scores = model.loss.n_scores
     one_table = n_scores <= CLASSES_PER_TABLE
-    shown = weightiest(model, MOST_COLUMNS if one_table else MOST_COLUMNS_IF_SEVERAL_TABLES)
+    # An array's columns may be in no order, so they stay in the table.
+    drawn = {place for run in runs for place in run.places.tolist() if model.encoding.columns}
+    shown = weightiest(model, MOST_COLUMNS if one_table else MOST_COLUMNS_IF_SEVERAL_TABLES, drawn)
     folded = weightiest(model, max(MOST_COLUMNS, MOST_FOLDED_NUMBERS // n_scores))
     more = len(folded) > len(shown) or n_scores > MOST_CLASSES
     unused = [column.name for column in model.encoding.columns if isinstance(column, Unused)]
     return {
         "meaning": meaning(model) or "the prediction",
         "tables": _tables(model, threat, shown, min(n_scores, MOST_CLASSES)),
-        "left_out": left_out(model, shown),
+        "left_out": left_out(model, shown, drawn),
         "more_classes": max(n_scores - MOST_CLASSES, 0),
         "folded": _tables(model, threat, folded, n_scores) if more else [],
         "folded_left_out": left_out(model, folded),

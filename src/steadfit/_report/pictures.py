@@ -10,7 +10,7 @@ from steadfit._model.model import Model
 from steadfit._report.chart import Axis, Chart, Series, axis, outline, percent, score_axis
 from steadfit._report.evidence import Evidence, Trial
 from steadfit._report.scores import attacked
-from steadfit._report.wording import units_of, with_units
+from steadfit._report.wording import Words, units_of, with_units, words_for
 from steadfit._terms.trees import trees_among
 from steadfit._threat import Threat
 from steadfit._types import Floats
@@ -18,7 +18,8 @@ from steadfit._types import Floats
 # The attack sizes that are drawn, as multiples of the threat. The middle one is the threat itself.
 MULTIPLES = np.linspace(0, 2, 21)
 SIZES = Axis("", 0, 2, {0: "no attack", 1: "the threat", 2: "twice that"})
-ESTIMATED = "exact with no attack and at the dot; elsewhere from a sample of the rows"
+TOLERANCES = Axis("", 0, 2, {0: "exact inputs", 1: "the tolerances", 2: "twice those"})
+ESTIMATED = "exact at the left end and at the dot; elsewhere from a sample of the rows"
 MOST_ROWS_SWEPT = 5000
 MOST_DOTS = 500
 N_GROUPS = 10
@@ -52,15 +53,21 @@ def swept(measure: Measure, trial: Trial) -> Floats:
 
 
 def against_size(
-    title: str, curves: dict[str, Floats], *, share: bool = False, estimated: bool = False
+    title: str,
+    curves: dict[str, Floats],
+    words: Words | None = None,
+    *,
+    share: bool = False,
+    estimated: bool = False,
 ) -> Chart:
     """Each curve holds its value without an attack, and then at even steps from 0 to 2."""
     heights = score_axis("", *curves.values(), **({"spell": percent} if share else {}))
+    sizes = TOLERANCES if words and words.is_tolerance else SIZES
     (name, ours), *others = curves.items()
     x = np.append(0, np.linspace(0, 2, len(ours) - 1))  # "any" has no size, so it strikes at once
     return Chart(
         title,
-        SIZES._replace(label=ESTIMATED) if estimated else SIZES,
+        sizes._replace(label=ESTIMATED) if estimated else sizes,
         heights,
         [
             Series("guide", np.ones(2), np.array([heights.low, heights.high])),
@@ -127,7 +134,8 @@ def roc(evidence: Evidence) -> Chart:
 
     states = ["clean"]
     if threatened := case.threat.moves.any():
-        series.append(Series("other", *thinned(attacked(case, y)), name="under attack"))
+        name = words_for(case.model, case.threat).under
+        series.append(Series("other", *thinned(attacked(case, y)), name=name))
         states.append("certified")
     series.append(Series("ours", *thinned(case.scores[:, 0]), name="clean" if threatened else ""))
     points = np.array([[1 - found[f"{s}_specificity"], found[f"{s}_recall"]] for s in states])

@@ -15,7 +15,7 @@ from steadfit._report import breakdown, pictures, scores
 from steadfit._report.chart import Chart
 from steadfit._report.evidence import Evidence, Trial, plain_name
 from steadfit._report.scores import Figure, spelt
-from steadfit._report.wording import units_of, with_units
+from steadfit._report.wording import units_of, with_units, words_for
 from steadfit._types import Floats, Mask
 
 Intervals = dict[str, list[str]]
@@ -26,6 +26,7 @@ class Scorecard(ABC):
         self.evidence, self.trial, self.model = evidence, evidence.ours, evidence.ours.case.model
         self.task: Any = self.model.task
         self.found: Any = evidence.certificate
+        self.words = words_for(self.model, self.trial.case.threat)
         self.thinning = self.found.rows / len(self.trial.y)  # the rows at hand may be a sample
 
     @abstractmethod
@@ -65,7 +66,7 @@ class Scorecard(ABC):
     def claim(self) -> str:
         limit = self.limit({figure.name: figure.worst for figure in self.figures(self.found)})
         rows = f"{self.found.rows:,} {self.evidence.rows}"
-        return f"On {rows}, no attack within the threat takes {limit}."
+        return f"On {rows}, no {self.words.attack} within the {self.words.threat} takes {limit}."
 
     def cost(self) -> dict[str, Any] | None:
         """Our scores beside a plain fit's."""
@@ -84,7 +85,7 @@ class Scorecard(ABC):
     def _swept(self, title: str, measure: pictures.Measure, *, share: bool = False) -> Chart:
         curves = self._curves(partial(pictures.swept, measure))
         estimated = len(self.trial.y) > pictures.MOST_ROWS_SWEPT
-        return pictures.against_size(title, curves, share=share, estimated=estimated)
+        return pictures.against_size(title, curves, self.words, share=share, estimated=estimated)
 
 
 class _Errors(Scorecard):
@@ -175,7 +176,9 @@ class _Accuracy(Scorecard):
 
         if self.found.row_radius is None:
             return self._swept("Certified accuracy", pictures.accuracy_under, share=True)
-        return pictures.against_size("Certified accuracy", self._curves(shares), share=True)
+        return pictures.against_size(
+            "Certified accuracy", self._curves(shares), self.words, share=True
+        )
 
     def details(self) -> dict[str, Any]:
         return {"classes": breakdown.by_class(self.trial)}

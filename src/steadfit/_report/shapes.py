@@ -10,7 +10,7 @@ from steadfit._model.model import Model
 from steadfit._numbers import rounded
 from steadfit._report.chart import Axis, Bars, Chart, Series, axis, outline
 from steadfit._report.inference import RATIOS, effects, family_of
-from steadfit._report.wording import effect_label, label_of, units_of
+from steadfit._report.wording import effect_label, label_of, units_of, with_units
 from steadfit._terms import Curve, Effect
 from steadfit._threat import Threat
 from steadfit._types import Floats
@@ -78,6 +78,22 @@ def curve_charts(model: Model, threat: Threat) -> list[Chart]:
         charts.append(Chart(title, across, across, series))
     heights = [each.y for chart in charts for each in chart.series if each.style != "rows"]
     return [chart._replace(y=axis(_scale(model), 0, *heights, tight=True)) for chart in charts]
+
+
+def knots(model: Model) -> list[tuple[str, list[list[str]]]]:
+    """For each curve that is not flat, the weightiest first: its knots, and what each adds."""
+    ranked = sorted(model.effects, key=lambda effect: -effect.influence)
+    return [
+        (
+            with_units(effect_label(model, each), units_of(model, each.name)),
+            [
+                [spelt(model.inputs[each.place], knot), *map(rounded, values)]
+                for knot, values in zip(each.term.knots, each.term.values.T, strict=True)
+            ],
+        )
+        for each in ranked
+        if each.influence and isinstance(each.term, Curve)
+    ]
 
 
 def _band(curve: Curve, score: int, x: Floats, threat: Threat) -> tuple[Floats, Floats]:

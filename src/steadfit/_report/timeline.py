@@ -45,16 +45,14 @@ def forward(evidence: Evidence) -> str:
         return ""
     said = [] if log.name else ["Neighbouring rows have like errors, as in a log."]
     if log.steps and (last := log.steps[-1]).refitted:
-        lead = _lead(evidence, last.refitted)
-        worst = f", and {lead.bound} {lead.worst} under attack"
+        lead, words = _lead(evidence, last.refitted), scorecard(evidence).words
+        worst = f", and {lead.bound} {lead.worst} {words.under}"
         said.append(
             f"Fitted on the earlier rows and scored on the last {last.n_rows:,}, the {lead.name} "
             f"is {lead.clean}{worst if evidence.ours.case.threat.moves.any() else ''}."
         )
         if not log.name:
-            said.append(
-                "If the rows are in time order, go by that, and say so with --time or time=."
-            )
+            said.append("If the rows are in time order, that is the forecast.")
     elif log.steps or not log.name:
         said.append("Unless these rows came after all that the fit saw, expect worse in service.")
     return " ".join(said)
@@ -64,7 +62,7 @@ def section(evidence: Evidence, log: Timeline) -> dict[str, Any]:
     refits = any(step.refitted for step in log.steps)
     titles = ["refitted"] if refits else []
     if refits and evidence.ours.case.threat.moves.any():
-        titles.append("refitted, under attack")
+        titles.append(f"refitted, {scorecard(evidence).words.under}")
     if as_it_is := not refits or log.is_new:
         titles.append("this model")
 
@@ -101,14 +99,14 @@ def _residuals(evidence: Evidence, log: Timeline) -> Chart:
         label = with_units("true − predicted", units_of(model, model.target))
         shown = slice(None, None, -(-len(times) // MOST_DOTS))
         series.insert(0, Series("dots", times[shown], trial.residuals[shown], "rows"))
-    if refits := [_means(s.times, s.refitted, size) for s in log.steps if s.refitted]:
+    if refits := [_means(s.refitted_times, s.refitted, size) for s in log.steps if s.refitted]:
         series.append(Series("other", *np.hstack(refits), name="mean, refitted on the past"))
     series.append(Series("ours", *_means(times, trial, size), name="mean, this model"))
     title = "Residuals against time" if log.name else "Residuals in the order of the rows"
     return Chart(title, _across(log), axis(label, *(each.y for each in series)), series)
 
 
-def _means(times: Floats, trial: Trial, size: int) -> Floats:
+def _means(times: Any, trial: Trial, size: int) -> Floats:
     """Of the times and the residuals, in runs of about `size` rows."""
     run = np.arange(len(times)) * max(len(times) // size, 1) // len(times)
     mass, *sums = (np.bincount(run, trial.weight * each) for each in (1, times, trial.residuals))

@@ -58,7 +58,7 @@ class Reading:
         if self.original:
             with asking(CLEAN):  # around the threads, which would restore each other's filters
                 pieces.map(lambda piece: self._check(piece, threat))
-        return _Relabelled(pieces, self._piece) if self.factors else pieces
+        return Relabelled(pieces, self._piece) if self.factors else pieces
 
     def attacked(self, threat: Threat, piece: Piece) -> Any:
         """A piece as the user gave it, with each row under its worst attack."""
@@ -108,7 +108,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class _Relabelled(Pieces):
+class Relabelled(Pieces):
     given: Pieces
     relabel: Callable[[Piece], Piece]
 

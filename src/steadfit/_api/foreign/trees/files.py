@@ -40,7 +40,7 @@ def read_booster(
         name: _kind(levels.get(at), inputs.schema.field(name).type) for at, name in enumerate(names)
     }
     known = {names[at]: list(map(str, labels)) for at, labels in levels.items()}
-    roles = Roles(roles.target, roles.weight, exposure=roles.exposure, inputs=names)
+    roles = Roles(roles.target, roles.weight, None, roles.exposure, roles.time, names)
     request = Request(options, kinds | roles.hints("number"), keep_rest=keep_rest, categories=known)
     batches = open_table(data, request)
     X = roles.piece(0, batches.first).X.select(names)
