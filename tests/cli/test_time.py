@@ -81,6 +81,8 @@ def test_residuals_in_order_bring_the_forward_figure(steadfit, log):
         return " ".join(steadfit(f"fit log.csv {FIT}").stdout.split())
 
     assert f"on the last 120, the RMSE is {forward_mse(log) ** 0.5:.4g}" in said(log)
+    forward = fitted(steadfit, log.drop(columns="when"))["forward_scores"]
+    assert forward["clean_mse"] == pytest.approx(forward_mse(log), rel=1e-4)
     by_halves = log.assign(half=log.index % 2).sort_values(["half", "y"]).drop(columns="half")
     for table in log.sample(frac=1, random_state=0), log.sort_values("y"), by_halves:
         assert "the last" not in said(table)

@@ -44,7 +44,7 @@ def test_a_regression_states_what_is_proved_and_what_is_measured(patients, tmp_p
     assert number_after("age", section(page, "sources")) == pytest.approx(parts[0], abs=1e-3)
     shown = number_after("dose tolerance 0.5", section(page, "coefficients"))
     assert shown == pytest.approx(model.coef_[1], abs=1e-3)
-    assert "not differentially private" in section(page, "privacy")
+    assert "not differentially private" in section(page, "command")
 
 
 def test_it_tells_whether_the_fit_saw_the_rows(patients):

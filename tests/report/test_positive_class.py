@@ -33,7 +33,7 @@ def test_coefficients_and_curves_are_those_of_the_positive_class(tmp_path, monke
     assert model.coef_[0, 0] < -1  # of classes_[1], as in scikit-learn
     X.assign(y=y).to_csv("t.csv", index=False)
     summary = run("fit t.csv --target y --radius 0.01 --curve age --positive bad").stdout
-    page = section(steadfit.report(model), "coefficients").replace("radius 0.01", "")
+    page = section(steadfit.report(model), "coefficients").replace("tolerance 0.01", "")
     for shown in str(model), summary, page:
         assert re.search(r"log-odds\s+of\s+'?bad", shown)
         assert not re.search(r"log-odds\s+of\s+'?good", shown)

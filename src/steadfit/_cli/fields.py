@@ -8,21 +8,26 @@ import numpy as np
 from steadfit._api.scoring import Comparison
 from steadfit._estimators.internal import model_of
 from steadfit._model.model import Model
+from steadfit._report.evidence import Trial
 from steadfit._report.inference import effects
 from steadfit._report.wording import for_positive
 from steadfit._types import Floats
 
 
 def robust_fields(found: Comparison) -> dict[str, Any]:
-    figures = found.ours.certificate.to_dict()
-    figures.pop("row_radius", None)
+    steps = found.timeline.steps if found.timeline else ()
     return {
         "rows": found.n_rows,
         **_model_fields(model_of(found.estimator)),
         "alpha": getattr(found.estimator, "alpha_", None),
         "duality_gap": found.duality_gap,
-        "scores": {"held_out": found.held_out, **figures},
+        "scores": {"held_out": found.held_out, **_figures(found.ours)},
+        **{"forward_scores": _figures(step.refitted) for step in steps if step.refitted},
     }
+
+
+def _figures(trial: Trial) -> dict[str, Any]:
+    return {key: value for key, value in trial.certificate.to_dict().items() if key != "row_radius"}
 
 
 def private_fields(model: Model) -> dict[str, Any]:

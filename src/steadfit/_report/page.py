@@ -183,9 +183,7 @@ def _robustness(model: Model, threat: Threat, evidence: Evidence | None) -> dict
     else:
         sizes = pictures.at_each_size(model, threat)
         shifts = np.array([0, *(largest_shift(model, each).size for each in sizes)])
-        chart = pictures.against_size(
-            "Bound on the shift", {"": shifts}, words
-        )
+        chart = pictures.against_size("Bound on the shift", {"": shifts}, words)
     shift = largest_shift(model, threat)
     return {
         "guarantee": guarantee,
