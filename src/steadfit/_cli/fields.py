@@ -15,14 +15,14 @@ from steadfit._types import Floats
 
 
 def robust_fields(found: Comparison) -> dict[str, Any]:
-    steps = found.timeline.steps if found.timeline else ()
+    forward = found.timeline.steps[-1].refitted if found.timeline and found.timeline.steps else None
     return {
         "rows": found.n_rows,
         **_model_fields(model_of(found.estimator)),
         "alpha": getattr(found.estimator, "alpha_", None),
         "duality_gap": found.duality_gap,
         "scores": {"held_out": found.held_out, **_figures(found.ours)},
-        **{"forward_scores": _figures(step.refitted) for step in steps if step.refitted},
+        **({"forward_scores": _figures(forward)} if forward else {}),
     }
 
 
