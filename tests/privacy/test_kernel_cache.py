@@ -3,6 +3,7 @@
 import errno
 import os
 import runpy
+import subprocess
 import sys
 from types import ModuleType
 
@@ -33,6 +34,18 @@ def test_a_damaged_cache_is_passed_over_and_then_replaced(start, tmp_path, suffi
     damaged.write_bytes(content)
     assert (start()(2), start()(3)) == (4, 6)
     assert damaged.read_bytes() != content
+
+
+def test_an_upgrade_of_a_kernel_reaches_its_callers_in_other_files(tmp_path):
+    header = SOURCE.partition("def ")[0]
+    (tmp_path / "doubling.py").write_text(
+        f"from inner import inner\n{header}def twice(x): return 2 * inner(x)\n"
+    )
+    for step in 1, 10:
+        (tmp_path / "inner.py").write_text(f"{header}def inner(x): return x + {step}\n")
+        code = "import doubling; print(doubling.twice(0))"
+        said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
+        assert int(said) == 2 * step
 
 
 def test_a_cache_that_cannot_be_written_is_passed_over(start, monkeypatch):
