@@ -11,17 +11,30 @@ import sys
 import warnings
 
 import numpy as np
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 
 from benchmarks.curves import KNOWN, TABLES
 from benchmarks.pairs import BOOSTED, BOOSTING, OURS, STOPPING, Split
 from steadfit import SteadfitWarning, attack, certify
 
 
+def boosting(split: Split) -> Pipeline:
+    """With its categories coded outside it, where `certify` can read them."""
+    labels = list(split.train[0].select_dtypes("category"))
+    encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    coded = make_column_transformer((encoder, labels), remainder="passthrough")
+    places = list(range(len(labels))) or None
+    trees = BOOSTED[split.binary](**BOOSTING, **STOPPING, categorical_features=places)
+    return make_pipeline(coded, trees).fit(*split.train)
+
+
 def losses(split: Split) -> list[float]:
     """Boosting's clean and attacked loss, and then our clean and certified one."""
     (X, y), numbers = split.test, split.train[0].select_dtypes("number")
     radius = dict(0.1 * numbers.loc[:, numbers.nunique() > 2].std(ddof=0))
-    theirs = BOOSTED[split.binary](**BOOSTING, **STOPPING).fit(*split.train)
+    theirs = boosting(split)
     predict = theirs.predict_proba if split.binary else theirs.predict
     found = [split.loss(y, predict(rows)) for rows in (X, attack(theirs, X, y, radius))]
     ours = OURS[split.binary](radius=radius, curves=True, pairs=True).fit(*split.train)

@@ -59,6 +59,10 @@ def ordinal():
     return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
 
 
+def histograms(kind, encoder=None):
+    return make_pipeline(coded(encoder or ordinal()), kind(**HIST, categorical_features=[3]))
+
+
 CASES = {
     "lightgbm": (lgb.LGBMRegressor(**LGB), GAPS, AMOUNT),
     "lightgbm, zeros missing": (lgb.LGBMRegressor(**LGB, zero_as_missing=True), GAPS, AMOUNT),
@@ -81,9 +85,9 @@ CASES = {
         GAPS,
         AMOUNT,
     ),
-    "histograms": (ensemble.HistGradientBoostingRegressor(**HIST), GAPS, AMOUNT),
+    "histograms": (histograms(ensemble.HistGradientBoostingRegressor), GAPS, AMOUNT),
     "histograms, counts": (ensemble.HistGradientBoostingRegressor("poisson", **HIST), PLAIN, COUNT),
-    "histograms, three": (ensemble.HistGradientBoostingClassifier(**HIST), GAPS, THREE),
+    "histograms, three": (histograms(ensemble.HistGradientBoostingClassifier), GAPS, THREE),
     "boosting, filled": (
         make_pipeline(
             coded(one_hot(), SimpleImputer(add_indicator=True), StandardScaler()),
@@ -358,6 +362,55 @@ def test_a_report_speaks_of_trees(case):
 def test_what_cannot_be_read_is_refused(model, y, options, message):
     with pytest.raises(InputError, match=message):
         certify(model.fit(PLAIN, y), PLAIN, AMOUNT, 0.1, **options)
+
+
+def test_what_could_hide_from_the_rows_is_refused():
+    kind, first = ensemble.HistGradientBoostingRegressor, lgb.LGBMRegressor(**LGB).fit(GAPS, AMOUNT)
+    mixed = lgb.LGBMRegressor(**LGB, zero_as_missing=True).fit(GAPS, AMOUNT, init_model=first)
+    twice = make_column_transformer(("passthrough", NUMBERS), (one_hot(), ["c"]))
+    stated = OrdinalEncoder(categories=[["nowhere", *LEVELS, np.nan]])
+    for model, message in [
+        (kind(**HIST).fit(GAPS, AMOUNT), "Put OrdinalEncoder"),
+        (histograms(kind, stated).fit(GAPS, AMOUNT), "Put OrdinalEncoder"),
+        (mixed, "only some of its trees"),
+        (make_pipeline(twice, lgb.LGBMRegressor(**LGB)).fit(GAPS, AMOUNT), "column twice"),
+        (lgb.LGBMClassifier(**LGB, pred_early_stop=True).fit(GAPS, TWO), "pred_early_stop"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            certify(model, GAPS[:5], TWO[:5], {"b b": 0.1})
+
+
+def test_the_remedy_for_histograms_keeps_their_trees_and_covers_an_unseen_label():
+    kind, X, y = ensemble.HistGradientBoostingRegressor, GAPS[:ROWS], AMOUNT[:ROWS]
+    first = make_column_transformer((ordinal(), ["zone"]), remainder="passthrough")
+    model = make_pipeline(first, kind(**HIST, categorical_features=[0])).fit(GAPS, AMOUNT)
+    assert (model.predict(GAPS) == kind(**HIST).fit(GAPS, AMOUNT).predict(GAPS)).all()
+    X = X.assign(zone="nowhere")
+    found = certify(model, X, y, {"zone": "any"})
+    assert found.clean_mse == pytest.approx(losses(model, X, y).mean())
+
+
+@pytest.mark.parametrize(("toward", "worse"), [("lower", np.minimum), ("higher", np.maximum)])
+def test_only_the_moves_toward_an_aim_count(toward, worse):
+    model, X, y = lgb.LGBMRegressor(**LGB).fit(GAPS, AMOUNT), GAPS, AMOUNT
+    clean, blank = model.predict(X), model.predict(X.assign(**{"b b": np.nan}))
+    found, worst = certify(model, X, y, {"b b": "blank"}, toward=toward), worse(clean, blank)
+    assert found.shift_by_column == {"b b": pytest.approx(abs(worst - clean).max())}
+    errors = np.maximum((worst - y) ** 2, (clean - y) ** 2)
+    assert found.worst_case_mse == pytest.approx(errors.mean())
+
+
+@pytest.mark.parametrize("unknown", ["ignore", "error"])
+@pytest.mark.parametrize("head", [LinearRegression(), lgb.LGBMRegressor(**LGB)])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_blank_is_none_if_the_gaps_of_the_fit_were(head, unknown):
+    zones = pd.Series([z if z in LEVELS else None for z in GAPS["zone"]], dtype=object)
+    X, y = PLAIN.assign(zone=zones), AMOUNT + 5 * zones.isna().to_numpy()
+    model = make_pipeline(coded(OneHotEncoder(handle_unknown=unknown)), head).fit(X, y)
+    blank = X.assign(zone=pd.Series([None] * len(X), dtype=object))
+    worst = np.maximum(losses(model, X, y), losses(model, blank, y))
+    assert certify(model, X, y, {"zone": "blank"}).worst_case_mse == pytest.approx(worst.mean())
+    assert losses(model, attack(model, X, y, {"zone": "blank"}), y) == pytest.approx(worst)
 
 
 def test_a_model_that_does_more_than_its_trees_is_refused():

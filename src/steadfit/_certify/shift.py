@@ -44,14 +44,14 @@ def shift_on_rows(case: WorstCase) -> Shift:
 
 def _searched(case: WorstCase) -> Shift:
     """Its parts are those of the strongest attack that was found."""
-    size, floor, parts = 0.0, -1.0, np.zeros(0)
+    size, floor = 0.0, -1.0
     for direction in _directions(case.model):
         attacker = cast("TreeAdversary", case.adversary(direction))
         bound, gain, row = attacker.furthest(case.cells, max(floor, 0.0))
         if gain > floor:
-            floor, parts = gain, attacker.parts_of(case.cells[[row]])[0]
+            floor, strongest, parts = gain, attacker, attacker.parts_of(case.cells[[row]])[0]
         size = max(size, bound)
-    return _named(attacker, size, parts * size / (parts.sum() or 1))
+    return _named(strongest, size, parts * size / (parts.sum() or 1))
 
 
 def _directions(model: Model) -> Iterator[Floats]:

@@ -111,7 +111,9 @@ def read_factor(
     for at, value in enumerate(filled):  # an imputer may have no use for a stated category
         if (code := features([value]) if found is None else found[at, None]) is not None:
             add(_label(value), value, code[0])
-    blanks = [np.nan, None] if series.implementation.is_pandas_like() else [None, np.nan]
+    gaps = {_key(value) for value in known} & {None, ...}  # those of the fit
+    as_nan = series.implementation.is_pandas_like() and gaps != {None}
+    blanks = [np.nan, None] if as_nan else [None, np.nan]
     others = [(EMPTY, blanks[0]), (UNSEEN, _unseen([*filled, *marks]))]
     for label, value in [*others, *((str(value), value) for value in [blanks[1], *marks])]:
         # Beside a known level, since NumPy gives a lone NaN a type of its own.

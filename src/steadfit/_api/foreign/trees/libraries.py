@@ -1,6 +1,5 @@
 """What each library does with a row, beyond what treelite knows. None is imported unless given."""
 
-import copy
 import json
 import re
 import sys
@@ -11,7 +10,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.preprocessing import OrdinalEncoder
 
+from steadfit._api.foreign.preprocessing import CODED, Labels, Transformed, transformed
 from steadfit._api.foreign.steps import BOOSTERS, library_of, refusal
 from steadfit._api.foreign.trees.ensemble import (
     SINGLE,
@@ -37,13 +38,13 @@ def family_of(head: Any) -> str | None:
     return kind if kind in (*FORESTS, "GradientBoosting", "HistGradientBoosting") else None
 
 
-def ensemble_of(head: Any, table: Any) -> Ensemble:
+def ensemble_of(head: Any, transformers: list[Any], table: Any) -> Ensemble:
     """`table` is a row as the predictor is given it."""
     family = family_of(head)
     if family in BOOSTERS:
         return (_lightgbm if family == "lightgbm" else _xgboost)(head, table)
     if family == "HistGradientBoosting":
-        return _histogram_boosting(head)
+        return _histogram_boosting(head, transformers)
     return _forest(head) if family in FORESTS else _gradient_boosting(head)
 
 
@@ -75,12 +76,14 @@ def _lightgbm(head: Any, table: Any) -> Ensemble:
 
     if "1" in fields("is_linear"):
         raise refusal(head, "its leaves hold linear models")
-    if fields("pred_early_stop") == ["1"]:
-        raise refusal(head, "it stops a prediction early")
+    if hasattr(head, "get_params") and head.get_params().get("pred_early_stop"):
+        raise refusal(head, "it stops a prediction early; set pred_early_stop=False")
     # Bits 2 and 3 of a decision's type say what is missing. Where that is zero, treelite forgets
     # the side that it goes to, so it is told that NaN is.
     kinds, features = (np.array(fields(n), np.int64) for n in ("decision_type", "split_feature"))
     holes = dict.fromkeys(features[kinds & 0b1101 == 0b0100].tolist(), 0.0)
+    if holes.keys() & features[kinds & 0b1101 == 0b1000].tolist():
+        raise refusal(head, "only some of its trees were fitted with zero_as_missing")
     retyped = _with_nan_for_zero(booster, text) if holes else booster
     found = through_treelite(head, lambda treelite: treelite.frontend.from_lightgbm(retyped))
     objective = "".join(fields("objective")[:1])
@@ -205,24 +208,43 @@ def xgboost_matrix(booster: Any, table: Any) -> Any:
     return sys.modules["xgboost"].DMatrix(table, enable_categorical=True, **about)
 
 
-def _histogram_boosting(head: Any) -> Ensemble:
-    """It codes its categories and puts them first. treelite can undo that only for integers."""
-    bare, levels, order = copy.copy(head), {}, np.arange(head.n_features_in_)
-    if head.is_categorical_ is not None:
-        bare._preprocessor, order = None, np.argsort(~head.is_categorical_, kind="stable")
-        known = head._preprocessor.named_transformers_["encoder"].categories_
-        levels = {
-            at: [label for label in labels.tolist() if label == label and label is not None]
-            for at, labels in zip(order.tolist(), known, strict=False)
-        }
-    found = through_treelite(head, lambda treelite: treelite.sklearn.import_model(bare))
+def _histogram_boosting(head: Any, transformers: list[Any]) -> Ensemble:
+    """It reads a category that it has not seen as empty, and keeps to itself which those are.
+
+    After an encoder that learnt its labels from the same rows, that is the code -1 alone.
+    """
+    categorical = np.flatnonzero(head.is_categorical_).tolist()
+    if categorical and not _gets_plain_codes(head, transformers):
+        raise refusal(
+            head,
+            "it does not tell which categories it knows. Put OrdinalEncoder(handle_unknown="
+            '"use_encoded_value", unknown_value=-1) on those columns in a pipeline before it, name '
+            "them in categorical_features, and fit that: the trees come out the same",
+        )
+    found = through_treelite(head, lambda treelite: treelite.sklearn.import_model(head))
     power = POWERS.get(head.loss)
     return replace(
         found,
-        trees=[tree._replace(feature=order[tree.feature]) for tree in found.trees],
         output="exponential" if power else found.output,
         power=power,
-        levels=levels,
+        holes=dict.fromkeys(categorical, -1.0),
+    )
+
+
+def _gets_plain_codes(head: Any, transformers: list[Any]) -> bool:
+    labels = Labels(breaks={})
+    if transformers:
+        columns = Transformed.of(np.arange(transformers[0].n_features_in_))
+        made = transformed(columns, transformers, labels)
+    if not labels.known or (made.source[head.is_categorical_] != CODED).any():
+        return False
+    parts = (part for step in transformers for part in (step, *step.get_params().values()))
+    return all(
+        isinstance(part.categories, str)
+        and np.isnan(part.encoded_missing_value)
+        and (part.unknown_value in (None, -1) or np.isnan(part.unknown_value))
+        for part in parts
+        if isinstance(part, OrdinalEncoder)
     )
 
 

@@ -36,7 +36,9 @@ class TreeOriginal(Original):
             places = zip(self.names, locate(self.names, inputs.names), strict=True)
             if absent := [name for name, at in places if at is None]:
                 raise InputError(f"The table {lacking(absent, self.names, inputs.names)}")
-        self.ensemble = libraries.ensemble_of(self.head, self._transformed(inputs))
+        self.ensemble = libraries.ensemble_of(
+            self.head, self.transformers, self._transformed(inputs)
+        )
 
     def features(self, inputs: Frame | Matrix) -> Floats:
         """What the trees split, with each category as its code."""

@@ -168,14 +168,21 @@ def _distinct(flat: Tree) -> tuple[Tests, Integers]:
     return tests.take(first), test_of
 
 
+def _made(original: TreeOriginal) -> tuple[Flagging, Transformed]:
+    labels = Flagging()
+    made = transformed(Transformed.of(np.arange(original.width)), original.transformers, labels)
+    if labels.known.keys() & made.source.tolist():
+        raise refusal(original.model, "it uses an input column twice, as a number and a category")
+    if lone := labels.flagged - {CODED, *made.source.tolist(), *labels.known}:
+        raise refusal(original.model, f"of column {min(lone)}, it keeps only whether it is empty")
+    return labels, made
+
+
 def _sources(
     original: TreeOriginal, row: Frame | Matrix, tests: Tests
 ) -> tuple[Flagging, Integers]:
     """The columns of categories; and the column of each feature that is a number, or `CODED`."""
-    labels, ensemble = Flagging(), original.ensemble
-    made = transformed(Transformed.of(np.arange(original.width)), original.transformers, labels)
-    if lone := labels.flagged - {CODED, *made.source.tolist(), *labels.known}:
-        raise refusal(original.model, f"of column {min(lone)}, it keeps only whether it is empty")
+    (labels, made), ensemble = _made(original), original.ensemble
     if not isinstance(row, Frame):
         if labels.known or (ensemble.levels and original.transformers):
             raise InputError("The pipeline codes categories, so X must be a data frame with them.")
