@@ -5,7 +5,7 @@ and a bilinear reading of the tables. A gate is smoothed as `top_k` smooths the 
 is worth nothing; its ways read the row's own cells, from which the rises are measured.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Circuit(NamedTuple):
     def of(cls, layout: Layout, n_entries: int) -> "Circuit":
         most, depth = np.append(layout.sizes[:, 0] + 6, 1), layout.n_counts
         size = int(most[:-1] @ (2 + most[layout.parents] * depth**2)) + depth + 2
-        return cls(
+        arrays: list[Any] = [
             np.zeros(size, np.int64),
             *np.zeros((3, size)),
             np.zeros((size, 5), np.int64),
@@ -66,13 +66,14 @@ class Circuit(NamedTuple):
             np.zeros((len(most), most.max())),
             np.ones(len(most), np.int64),
             np.zeros((len(most), most.max(), depth), np.int64),
-        )
+        ]
+        return cls(*arrays)
 
 
 @kernel(error_model="numpy")
 def mixtures(
     layout: Layout, circuit: Circuit, ends: Floats, tables: Floats, width: float, sums: Floats
-) -> tuple[Floats, Integers, Integers]:
+) -> tuple[Floats, Any, Any]:
     """What the smoothed attack reads, as a CSR matrix with a row for each row and direction.
 
     `ends` comes from `Forest.ends`. `sums` gets the exact, the smoothed and the

@@ -28,7 +28,7 @@ class HeatMap(NamedTuple):
     y: Axis
     tiles: Floats
     limit: float  # the size of the strongest colour
-    dots: list[tuple[float, float, float]]  # x, y, and the rows there as a share of the most
+    dots: list[tuple[int, int, float]]  # x, y, and the rows there as a share of the most
 
     def shades(self) -> dict[float, str]:
         """For each signed strength of colour, its tiles as an SVG path, from the top left."""

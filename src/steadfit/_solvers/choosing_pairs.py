@@ -164,11 +164,13 @@ class Pilot:
             overall = squares @ residual**2 / (unit * self.weight.sum())
             noise = max(local, 1.0 if loss.n_classes else overall)
             along = pull @ beyond
-            gains = along**2 / (sizes + ridges) * reciprocal(noise) - np.log1p(sizes / ridges)
+            gains = along**2 / (sizes + ridges) / (noise or np.inf) - np.log1p(sizes / ridges)
             factors += gains.sum(axis=1) / 2
             weights.append(along / (sizes + ridges) @ beyond.T)
         best = int(factors.argmax())
-        joint = Joint(*(self.axes[p] for p in pair), float(ridges[best, 0]) / self.scales.n_rows)
+        joint = Joint(
+            self.axes[pair[0]], self.axes[pair[1]], float(ridges[best, 0]) / self.scales.n_rows
+        )
         free = 1 - (loss.n_scores > 1) / loss.n_scores  # the classes' residuals add up to 0
         return Evidence(free * factors[best], joint, np.array(weights)[:, best])
 

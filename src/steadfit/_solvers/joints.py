@@ -31,9 +31,10 @@ class Joint(NamedTuple):
     @property
     def features(self) -> Floats:
         """At each entry of its table."""
-        return np.kron(self.first.features, self.second.features)
+        return np.asarray(np.kron(self.first.features, self.second.features), np.float64)
 
     def term(self, weights: Floats) -> Pair:
         """`weights` is scores × features."""
-        places, grids, coded, _ = zip(*self.axes, strict=True)
-        return Pair(np.array(places), weights @ self.features.T, *grids, np.array(coded, float))
+        a, b = self.axes
+        places, coded = np.array([a.place, b.place]), np.array([a.is_coded, b.is_coded], float)
+        return Pair(places, weights @ self.features.T, a.grid, b.grid, coded)

@@ -56,7 +56,7 @@ class Pair(Term):
         rows = np.c_[top, bottom] * (len(self.second) + 1)
         entries = (rows[..., None] + np.c_[left, right][:, None]).ravel().astype(np.int32)
         shares = (np.c_[1 - down, down][..., None] * np.c_[1 - along, along][:, None]).ravel()
-        stored = shares, entries, np.arange(0, len(shares) + 1, 4, np.int32)
+        stored = shares, entries, np.arange(0, len(shares) + 1, 4, dtype=np.int32)
         return sparse.csr_array(stored, shape=(len(own), self.weights.shape[1]))
 
     def filled_with(self, cells: Floats) -> Self:

@@ -41,6 +41,7 @@ class Mixed(Block):
         self._v = query.design.penalty.directions[block.directions] @ query.weights
         self._tables = self.on_tables(self._v)
         n_directions, n_entries = self._tables.shape
+        assert block.ends is not None
         self._row = forest.layout, max_sum.Circuit.of(forest.layout, n_entries), block.ends
         sums = np.empty((4, n_directions, len(block)))
         self._mixtures = max_sum.mixtures(*self._row, self._tables, query.smoothing.rises, sums)
@@ -91,7 +92,7 @@ class Mixed(Block):
         dense += super().attacked(rows, e, attack, marginals, corner, **only)
         return dense
 
-    def direction(self, e: int) -> tuple[Any, ...]:
+    def direction(self, e: int) -> tuple[Any, Any, Floats, Floats, float, float]:
         """The first arguments of the kernels that differentiate its mixtures."""
         return *self._row, self._tables[e], self.query.smoothing.rises, float(self.query.barrier)
 
