@@ -48,7 +48,7 @@ def with_pairs(rng, seed, n_classes=0):
         inputs = np.array([list(GRIDS).index(name) for name in names])
         coded = np.array([name == "job" for name in names], float)
         pairs.append(Pair(inputs, table.reshape(len(table), -1), *grids, coded))
-    model._adopt(replace(fitted, terms=(*fitted.terms, *pairs)))
+    model._adopt(replace(fitted, terms=(*fitted.terms, *pairs), usual=None))
     return model, {name: [*GRIDS[name], *model.curves_.get(name, [[]])[0]] for name in GRIDS}
 
 

@@ -116,6 +116,7 @@ def test_it_is_saved_and_pickled_whole(fitted, tmp_path):
         assert copy.pairs == list(copy.pairs_) == STATED
     stored = json.loads(path.read_text())
     stored["terms"].append(stored["terms"][-1])
+    del stored["usual"]
     path.write_text(json.dumps(stored))
     with pytest.raises(InputError, match="pairs"):
         load(path)
