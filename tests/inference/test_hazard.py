@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import chi2
 
 from steadfit import InputError, Ledger, PrivateGLM, Schema, load, report, save
+from steadfit._io import limits
 from tests.inference.test_glm_predictions import by_every_route
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.SteadfitWarning")
@@ -120,6 +121,24 @@ def test_the_command_gives_what_python_gives(fit, steadfit):
     for shown in str(model).lower(), report(model).lower():
         assert all(words in shown for words in ("hazard ratio", "joint test of", "as the event"))
         assert "(intercept)" not in shown
+
+
+@pytest.mark.parametrize("unit", [None, "person"])
+def test_a_subgroup_read_in_batches_gives_what_memory_gives(unit, fit, steadfit, monkeypatch):
+    """The early batches have no row of the subgroup, and persons straddle the others."""
+    rows = cohort(3000).round(6).assign(visit=np.arange(3000), person=np.arange(3000) % 1700)
+    rows.drop(columns=[] if unit else "person").to_csv("cohort.csv", index=False)
+    Path("cohort.toml").write_text(SCHEMA)
+    monkeypatch.setattr(limits, "WHOLE_TEXT_BYTES", 1000)
+    monkeypatch.setattr(limits, "TEXT_BYTES_AT_ONCE", 16_000)
+    line = "glm cohort.csv --target dead --family hazard --exposure days --schema cohort.toml"
+    line += " --where visit=1000: --epsilon 20 --seed 0 -o m.json"
+    steadfit(line + " --unit person" * bool(unit))
+    kept = rows.assign(dead=rows["dead"].where(rows["visit"] >= 1000))
+    model, same = fit(kept, unit and rows[unit], epsilon=20), load("m.json")
+    assert np.isfinite(model.std_errors_[1:]).all()
+    assert_allclose(same.coef_, model.coef_)
+    assert_allclose(same.cov_params(), model.cov_params())
 
 
 def test_without_noise_the_covariances_are_the_sandwich():

@@ -84,6 +84,14 @@ def test_intervals_cover_on_skewed_and_mostly_zero_columns_under_loose_bounds():
     assert (ages["high"] - ages["low"]).median() < 3
 
 
+def test_survival_is_printed_at_round_times():
+    table = pd.DataFrame({"years": np.linspace(0, 13.9, 5000), "died": 1})
+    schema = schema_of({"years": (0, 15), "died": (0, 1)})
+    found = describe(table, schema=schema, epsilon=1e4, time="years", event="died")
+    lines = repr(found).partition("Survival at years\n")[2].partition("\n\n")[0].splitlines()
+    assert [line.split()[0] for line in lines] == ["3", "6", "9", "12"]
+
+
 def test_a_person_counts_once_and_a_subgroup_is_counted_with_noise():
     table = cohort(600)[["arm", "age"]].assign(id=np.arange(600))
     repeated = pd.concat([table, *[table.query("age > 70")] * 9])

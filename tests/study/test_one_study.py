@@ -17,6 +17,7 @@ from steadfit import (
     PrivateGLM,
     PrivateRegressor,
     RobustRegressor,
+    describe,
     load,
     save,
 )
@@ -66,6 +67,46 @@ def test_every_form_of_where_picks_the_rows_that_pandas_does(patients, schema_fi
     expected = model.fit(X, np.where(X[:, 1] <= 0, y, np.nan)).coef_
     model.set_params(where={1: (None, 0)})
     assert_array_equal(model.fit(sparse.csr_array(X), y).coef_, expected)
+
+
+def test_a_range_is_read_as_it_was_meant(tmp_path):
+    (tmp_path / "age.toml").write_text("[columns]\nage = {min = 0, max = 100}")
+    each, day = np.arange(400), datetime.date(2020, 1, 3)
+    seen = pd.Timestamp("2020-01-01") + pd.to_timedelta(6 * each, "h")
+    table = pd.DataFrame({"age": each % 100, "seen": seen, "dose": np.float32(each % 10 / 10)})
+    table["site"] = np.array(list("abcd"))[each % 4]
+    for where, count, words in [
+        ({"age": ("65", "80")}, 64, "at least 65 and at most 80"),
+        ({"seen": ("2020-01-03", "2020-01-12")}, 40, "at most 2020-01-12."),
+        ({"seen": (None, np.datetime64("2020-01-03"))}, 12, "is at most 2020-01-03."),
+        ({"seen": (day, day)}, 4, "is 2020-01-03."),
+        ({"seen": day}, 4, "is 2020-01-03."),
+        ({"seen": (None, pd.Timestamp("2020-01-03 13:00"))}, 11, "2020-01-03T13:00:00"),
+        ({"dose": (0.1, 0.3)}, 120, "at most 0.3"),
+        ({"dose": (0.7, None)}, 120, "at least 0.7"),
+        ({"site": ("a", "c")}, 200, "'a' or 'c'"),
+    ]:
+        found = describe(table, schema=tmp_path / "age.toml", epsilon=1e6, where=where)
+        assert round(found.table["estimate"][0].as_py()) == count
+        assert words in " ".join(repr(found).split())
+
+
+def test_a_duration_under_bounds_in_days_is_refused_before_the_debit(tmp_path):
+    path, ledger = tmp_path / "s.toml", Ledger.create(tmp_path / "s.db", epsilon=5, delta=1e-6)
+    columns = "[columns]\nx = {min = 0, max = 1}\ndied = {min = 0, max = 1}\nstay = {min = 0, max ="
+    table = pd.DataFrame({"x": 0.5, "died": 1, "stay": pd.to_timedelta(np.arange(50), "D")})
+    settings = {"schema": path, "ledger": ledger}
+    releases = [
+        lambda: describe(table, time="stay", event="died", **settings),
+        lambda: PrivateGLM("hazard", **settings).fit(table, table["died"], exposure=table["stay"]),
+    ]
+    for paid, release in enumerate(releases):
+        path.write_text(columns + "50}")
+        with pytest.raises(InputError, match="counts in seconds"):
+            release()
+        path.write_text(columns + "5e6}")
+        release()
+        assert len(ledger.entries) == paid + 1
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,11 @@ import numpy as np
 from steadfit._data.pieces import Piece, as_pieces
 from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import ColumnFacts, Schema
+from steadfit._data.series import as_array
 from steadfit._estimators.base import LinearRegressor
 from steadfit._estimators.private_base import PrivateEstimator, Spending
 from steadfit._fitting.public_facts import Outcomes, PublicFacts, check_classes, stated_range
+from steadfit._fitting.study import check_duration
 from steadfit._losses import Gamma, Logistic, Poisson, Squared
 from steadfit._model.model import Model
 from steadfit._model.task import Chance
@@ -182,6 +184,8 @@ class PrivateGLM(PrivateEstimator, LinearRegressor):
                 raise InputError("An exposure needs the poisson, gamma or hazard family.")
             bounds = stated_range("exposure", self.exposure_bounds, entry)
             _check_positive("exposure", bounds)
+            if self.family == "hazard" and as_array(first.exposure, PRIVATE).dtype.kind == "m":
+                check_duration("The exposure", bounds[1])
         elif self.family == "hazard":
             raise InputError(
                 "A hazard model needs each row's time until its event or censoring. Pass it as "

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
@@ -16,7 +17,7 @@ from steadfit._data.policy import PRIVATE
 from steadfit._data.schema import ColumnFacts, Schema, stated_codes
 from steadfit._fitting.persons import person_keys, unit_name
 from steadfit._fitting.public_facts import NOT_FROM_THE_DATA
-from steadfit._fitting.study import Payment, Vetting, part_in_use, unremarked
+from steadfit._fitting.study import Payment, Vetting, check_duration, part_in_use, unremarked
 from steadfit._fitting.subgroup import encode_within
 from steadfit._losses import Squared
 from steadfit._model.privacy import Disclosure
@@ -50,7 +51,7 @@ def describe_cohort(
         raise InputError("describe adds Gaussian noise, which needs a delta above 0.")
     with unremarked():
         first = pieces.first()
-        if not isinstance(as_inputs(first.X, PRIVATE), Frame):
+        if not isinstance(frame := as_inputs(first.X, PRIVATE), Frame):
             raise InputError("A schema names its columns, so X must be a data frame.")
         used, subgroup = part_in_use(first, schema, where, roles=roles.values())
         if used and not set(used.columns) - {used.unit}:  # the subgroup's count is still wanted
@@ -61,6 +62,10 @@ def describe_cohort(
         k: structs.replace(v, missing=None) for k, v in used.columns.items() if k != used.unit
     }
     cohort, names = _cohort(entries, roles, is_whole=not subgroup), list(entries)
+    if cohort.time is not None:
+        time = names[cohort.time]
+        if frame.dtypes[_find("time", time, frame.names)] == nw.Duration:
+            check_duration(repr(time), entries[time].limits[1])
     encoding = Encoding.of([entry.column(name) for name, entry in entries.items()], PRIVATE)
     encoding = replace(encoding, missing_codes=stated_codes(used, list(used.columns)))
     unit, domain = unit_name(first.group, used), _domain(list(entries.values()))

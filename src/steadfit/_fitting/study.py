@@ -84,6 +84,15 @@ class Payment:
             yield mechanisms
 
 
+def check_duration(name: str, longest: float) -> None:
+    """Under a bound that was meant in days or years, every row would be censored at once."""
+    if longest < 86_400:
+        raise InputError(
+            f"{name} is a duration, which counts in seconds, but its upper bound is {longest:g}. "
+            'Pass numbers in the unit of the bounds, as in time / numpy.timedelta64(1, "D").'
+        )
+
+
 def _subgroup(
     where: Any, names: list[str], stated: dict[str, ColumnFacts], *, by_position: bool
 ) -> dict[str, Condition]:

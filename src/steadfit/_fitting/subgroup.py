@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,16 +39,19 @@ class Condition:
     column: Column
     ranges: tuple[tuple[float, float], ...]
     codes: Codes = ()
+    whole_days: bool = False  # whether a cell's time of day is ignored
 
     @classmethod
     def of(cls, name: str, wanted: Any, entry: ColumnFacts | None) -> "Condition":
         entry, title = entry or ColumnFacts(), f"In where, {name!r}"
+        wanted = wanted if entry.categories else _as_ends(wanted)
         values = list(wanted) if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]
         is_range = isinstance(wanted, tuple) and not all(isinstance(end, str) for end in wanted)
         if not is_range and (not values or any(each is None or each != each for each in values)):
             raise InputError(f"{title} has no value. {FORMS}")
         codes, texts = entry.missing_codes or (), list(map(str, values))
-        if entry.categories or not (is_range or entry.has_kind):
+        are_days = all(isinstance(each, datetime.date | np.datetime64) for each in values)
+        if entry.categories or not (is_range or are_days or entry.has_kind):
             known = tuple(map(str, entry.categories or dict.fromkeys(texts)))
             if is_range:
                 low, high = parse_ends(title, wanted, [name], FORMS)[:, 0]
@@ -61,13 +65,15 @@ class Condition:
             return cls(Text(name, known), tuple((at, at) for at in found), codes)
         pairs = [wanted] if is_range else [(stated_value(text),) * 2 for text in texts]
         ranges = [parse_ends(title, pair, [name], FORMS)[:, 0].tolist() for pair in pairs]
-        dated = {isinstance(end, datetime.date) for p in pairs for end in p if end is not None}
+        ends = [end for pair in pairs for end in pair if end is not None]
+        dated = {isinstance(end, datetime.date) for end in ends}
         column = entry.column(name) if entry.has_kind else (Date if True in dated else Number)(name)
         if dated - {isinstance(column, Date)}:
             raise InputError(f"{title} needs {column.holds}s, not {wanted!r}. {FORMS}")
         if any(high < entry.limits[0] or low > entry.limits[1] for low, high in ranges):
             raise InputError(f"{title} lies beyond the schema's min and max. Check its unit.")
-        return cls(column, tuple((low, high) for low, high in ranges), codes)
+        whole_days = all(type(end) is datetime.date for end in ends)
+        return cls(column, tuple((low, high) for low, high in ranges), codes, whole_days)
 
     def narrowed(self, entry: ColumnFacts) -> ColumnFacts | None:
         """The column's entry within the subgroup. None if it has one value there."""
@@ -80,7 +86,10 @@ class Condition:
         return structs.replace(entry, categories=kept, reference=reference, missing=None)
 
     def holds(self, piece: Piece) -> Mask:
-        values = self._values(piece)
+        values = np.floor(self._values(piece)) if self.whole_days else self._values(piece)
+        for end in np.ravel(self.ranges):  # a float32 cell of 0.1 is a little more than 0.1
+            if float(str(narrow := np.float32(end))) == end:
+                values = np.where(values == np.float64(narrow), end, values)
         return np.isfinite(values) & np.any(
             [(low <= values) & (values <= high) for low, high in self.ranges], axis=0
         )
@@ -110,21 +119,35 @@ class Condition:
             return repr(self.column.categories[int(low)])
         dated = isinstance(self.column, Date)
         ends = [
-            f"{word} {np.datetime64(round(end), 'D') if dated else format(end, '.12g')}"
+            f"{word} {_moment(end) if dated else format(end, '.12g')}"
             for word, end in (("at least", low), ("at most", high))
             if math.isfinite(end)
         ]
         return ends[0].removeprefix("at least ") if low == high else " and ".join(ends) or "stated"
 
 
+def _moment(days: float) -> str:
+    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
+
+
+def _as_ends(wanted: Any) -> Any:
+    """A pair is a range also if its numbers or dates are spelt as text, or are NumPy's."""
+    if not (isinstance(wanted, tuple) and len(wanted) == 2):
+        return wanted
+    ends = tuple(
+        stated_value(str(end)) if isinstance(end, str | np.datetime64) else end for end in wanted
+    )
+    return wanted if any(isinstance(end, str) for end in ends) else ends
+
+
 def stated_value(text: str) -> float | datetime.date | str:
     """The number or the date that a user typed, or else the text."""
     if not math.isnan(number := parse_number(text)):
         return number
-    try:
-        return datetime.datetime.fromisoformat(text)
-    except ValueError:
-        return text
+    for kind in datetime.date, datetime.datetime:
+        with suppress(ValueError):
+            return kind.fromisoformat(text)
+    return text
 
 
 def names_of(piece: Piece) -> list[str]:

@@ -138,8 +138,7 @@ class Described:
         curves = [row for row in _rows(self.survival) if row[0] in groups]
         if times := sorted({row[1] for row in curves} - {0}):
             yield Line(f"Survival at {self._caption(self.roles['time'])}", [], False)
-            step = math.ceil(len(times) / MOST_TIMES)
-            for time in times[step - 1 :: step]:
+            for time in _round_times(times):
                 at_time = {group: ends for group, at, *ends in curves if at == time}
                 yield Line(rounded(time), _cells(at_time, groups, "share"))
 
@@ -177,6 +176,14 @@ class Described:
             Section("Not covered", statement.not_covered(facts)),
             statement.appendix(record),
         ]
+
+
+def _round_times(times: list[float]) -> list[float]:
+    """A few of these evenly spaced times: if it can be, the multiples of a one-digit number."""
+    least = math.ceil(len(times) / MOST_TIMES)
+    steps = range(least, 2 * least)
+    step = next((n for n in steps if f"{times[n - 1]:.6e}".startswith("000000", 2)), least)
+    return times[step - 1 :: step]
 
 
 def _rows(table: pa.Table | None) -> list[Any]:
