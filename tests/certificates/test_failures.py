@@ -213,3 +213,42 @@ def test_the_command_takes_the_words(tmp_path, monkeypatch):
 def test_what_cannot_be_meant_is_refused(estimator, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) % 2)
+
+
+@pytest.mark.parametrize("toward", range(3))
+def test_bounds_hold_for_rows_that_are_sent_to_a_third_class(tmp_path, monkeypatch, toward):
+    monkeypatch.chdir(tmp_path)
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=list("abc"))
+    y = X.to_numpy().argmax(axis=1)
+    model = RobustClassifier(radius=dict.fromkeys(X, "up 0.2"), toward=toward).fit(X, y)
+    save(model, "m.json")
+    X.to_csv("t.csv", index=False)
+    CliRunner().invoke(main, ["predict", "m.json", "t.csv", "--probability", "-o", "p.csv"])
+    said, attacked = pd.read_csv("p.csv"), attack(model, X, y)
+    moves = model.decision_function(attacked) - model.decision_function(X)
+
+    for at, chance in enumerate(model.predict_proba(attacked).T):
+        assert said[f"lower_{at}"].le(chance).all()
+        assert said[f"upper_{at}"].ge(chance).all()
+    assert np.ptp(moves, axis=1).max() <= certify(model, X, y).max_shift + 1e-12
+    assert not moves[y == toward].any()
+
+
+def test_a_count_of_failures_does_not_become_a_count_of_errors():
+    X = table(np.random.default_rng(0), 200)[list(BOUNDS)]
+    y = X.sum(axis=1)
+    model = RobustRegressor(radius="2% or blank", at_most=1).fit(X, y)
+
+    def worst(radius, **more):
+        return certify(model, X, y, radius, **more).worst_case_mse
+
+    assert worst("2%") == worst("2%", at_most=3) > worst("2%", at_most=1)
+    assert worst("blank") == worst("blank", at_most=1) < worst("blank", at_most=3)
+
+
+def test_the_threat_to_many_columns_names_their_failures():
+    X = pd.DataFrame(np.random.default_rng(0).random((50, 12))).add_prefix("x")
+    model = RobustRegressor(radius=0).fit(X, X.sum(axis=1))
+    radius = dict.fromkeys(X, "2% or blank") | {"x0": "any"}
+    said = certify(model, X, X.sum(axis=1), radius, bounds=(0, 1)).threat
+    assert "11 may be left empty and 1 may be anything at all" in said

@@ -169,3 +169,37 @@ def test_the_command_gives_reasons_and_status(steadfit):
     assert found["reason_2"].tolist()[:3] == ["dose", "age", ""]
     assert found["status"].tolist() == ["ok", "ok", "ok", "empty: dose"]
     assert "speak for 'no'" in result.stderr
+
+
+def test_a_code_is_flagged_and_stops_no_other_row(steadfit):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"pay": rng.lognormal(10, 1, 200), "age": rng.uniform(18, 80, 200)})
+    table.assign(y=rng.normal(size=200)).to_csv("t.csv", index=False)
+    steadfit("fit t.csv --target y --radius 0 -o m.json")
+    Path("new.csv").write_text("pay,age\n30000,40\n-999,40\n30000,-30\n0,17")
+    found = pd.read_csv(io.StringIO(steadfit("predict m.json new.csv --status").stdout))
+    expected = ["ok", "far outside its range: pay", "far outside its range: age", "ok"]
+    assert found["status"].tolist() == expected
+    model, new = load("m.json"), pd.read_csv("new.csv")
+    assert row_status(model, new).tolist() == expected
+    assert found["prediction"][0] == pytest.approx(model.predict(new[:1])[0])
+    with pytest.raises(InputError, match="holds -999"):
+        model.predict(new)
+
+
+@pytest.mark.parametrize("shape", [(30, 5), (40, 300), (500, 30)])
+def test_a_column_may_have_been_positive_by_chance(shape):
+    rng, (n, p), flagged = np.random.default_rng(0), shape, []
+    for _ in range(5):
+        X = rng.logistic(1.2 * np.log(n), size=(n + 1000, p))
+        flagged.append(row_status(fitted(X[:n]), X[n:]) != "ok")
+    assert np.mean(flagged) <= 0.01
+
+
+def test_a_private_curve_is_measured_from_about_its_mean():
+    X = pd.DataFrame({"a": np.random.default_rng(0).uniform(0, 10, 4000)})
+    model = PrivateRegressor(
+        epsilon=10, bounds=(0, 10), target_bounds=(0, 25), curves=True, random_state=0
+    ).fit(X, (X["a"] - 5) ** 2)
+    assert abs(parts_of(model, X)["a"].mean()) < 1
+    assert row_status(model, X[:1] * 0 - 3).tolist() == ["far outside its range: a"]

@@ -16,6 +16,7 @@ from steadfit import (
     RobustClassifier,
     RobustRegressor,
     Schema,
+    explain,
     export,
     row_status,
 )
@@ -118,6 +119,17 @@ def test_c_of_private_models(check_c, patients, rough, schema_file):
     check_c(PrivateGLM(**settings).fit(patients[INPUTS], patients["cost"]), rough)
     check_c(PrivateGLM("binomial", **settings).fit(patients[INPUTS], patients["ill"]), rough)
     check_c(PrivateClassifier(**settings).fit(patients[INPUTS], patients["ill"]), rough)
+
+
+def test_a_hazard_model_gives_its_ratio_in_c_and_its_baseline_in_explain(check_c):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.random(3000), "b": rng.random(3000)})
+    time = 3 * rng.weibull(2, 3000) * np.exp(-X["a"])
+    model = PrivateGLM("hazard", epsilon=10, bounds=(0, 1), exposure_bounds=(0, 4), random_state=0)
+    model.fit(X, (time < 4).astype(int), exposure=time.clip(upper=4))
+    check_c(model, X[:5])
+    parts = explain(model, X[:5], exposure=2).to_pandas()
+    assert_allclose(np.exp(parts.sum(axis=1)), model.predict(X[:5], exposure=2))
 
 
 def test_c_knows_relations_and_codes(check_c, tmp_path):

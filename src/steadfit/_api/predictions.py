@@ -52,7 +52,8 @@ def predict_table(
             )
             continue
         piece = roles.piece(0, batch)
-        case = WorstCase.of(model, piece.X, exposure=piece.exposure if roles.exposure else exposure)
+        exposures = piece.exposure if roles.exposure else exposure
+        case = WorstCase.of(model, piece.X, exposure=exposures, flagged=status)
         columns = dict(zip(COLUMNS, _with_bounds(case, coverage), strict=True))
         for names, position in chances.items():
             chance = softmax(case.class_scores, axis=1)[:, position]

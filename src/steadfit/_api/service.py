@@ -1,5 +1,6 @@
 """A model in service: why it says what it does, and whether to believe it."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ def explain(model: Any, X: Any, *, pos_label: Any = None, exposure: Any = None) 
 
     That is the prediction, its logarithm under a log link, or the log-odds of `pos_label`. Of
     several classes it is the score of `pos_label`, by default of the row's predicted class.
-    Each term is measured from its mean over the training rows or, in a private model, from the
-    released means. An `exposure` adds its logarithm as a column, and a `PrivateGLM` has a
+    Each term is measured from its mean over the training rows or, in a private model, from
+    released values. What an `exposure` adds is a column too, and a `PrivateGLM` has a
     column "limits" for what keeps its prediction within the target's bounds.
     """
     fitted = _model_of(model, "explain")
@@ -32,15 +33,15 @@ def explain(model: Any, X: Any, *, pos_label: Any = None, exposure: Any = None) 
         case = WorstCase.of(fitted, piece.X, None, piece.exposure)
         terms, parts = taken_apart(fitted, case.cells, direction)
         cells, size = pa.array(parts.ravel()), parts.shape[1]
-        columns = {free_name("intercept", terms): cells.slice(0, size)}
-        for at, name in enumerate(terms, 1):
-            columns[free_name(name, columns)] = cells.slice(at * size, size)
+        columns = [cells.slice(at * size, size) for at in range(len(parts))]
+        more = {}
         if np.isfinite(fitted.score_limits).any():
             total = parts.sum(axis=0)
-            columns[free_name("limits", columns)] = total.clip(*fitted.score_limits) - total
-        if case.offset is not None:
-            columns[free_name("exposure", columns)] = case.offset
-        return pa.table(columns)
+            more["limits"] = total.clip(*fitted.score_limits) - total
+        if case.added is not None:
+            more["exposure"] = case.added
+        schema = _schema((free_name("intercept", terms), *terms, *more))
+        return pa.Table.from_arrays([*columns, *more.values()], schema=schema)
 
     pieces = as_pieces(X, exposure=exposure, policy=fitted.encoding.policy)
     return pa.concat_tables(pieces.map(measure))
@@ -70,6 +71,14 @@ def leading_terms(case: WorstCase, count: int) -> list[pa.Array]:
         pa.array(names).take(pa.array(at, mask=~up)) for at, up in zip(order, raises, strict=True)
     ]
     return found + [pa.nulls(parts.shape[1], pa.string())] * (count - len(found))
+
+
+@lru_cache(maxsize=4)  # of a wide table, it takes longer to make than the numbers do
+def _schema(names: tuple[str, ...]) -> pa.Schema:
+    fields: dict[str, pa.DataType] = {}
+    for name in names:
+        fields[free_name(name, fields)] = pa.float64()
+    return pa.schema(fields)
 
 
 def _model_of(estimator: Any, function: str) -> Model:

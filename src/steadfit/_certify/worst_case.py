@@ -63,10 +63,20 @@ class WorstCase:
     offset: Floats | None = None  # the logarithm of each row's exposure
 
     @classmethod
-    def of(cls, model: Model, X: Any, threat: Threat | None = None, exposure: Any = None) -> Self:
+    def of(
+        cls,
+        model: Model,
+        X: Any,
+        threat: Threat | None = None,
+        exposure: Any = None,
+        *,
+        flagged: bool = False,
+    ) -> Self:
         inputs = as_inputs(X, policy=model.encoding.policy)
         offset = offsets_of(model.loss, exposure, inputs.shape[0])
-        return cls(model, threat or model.threat, inputs, model.read(inputs), offset)
+        return cls(
+            model, threat or model.threat, inputs, model.read(inputs, flagged=flagged), offset
+        )
 
     def take(self, rows: Any) -> Self:
         cells, offset = self.cells[rows].copy(), None if self.offset is None else self.offset[rows]
@@ -86,10 +96,15 @@ class WorstCase:
     def _finished(self, sums: Floats) -> Floats:
         """From the sums of the terms to the scores."""
         scores = sums.clip(*self.model.score_limits)
+        return scores if self.added is None else scores + self.added[:, None]
+
+    @cached_property
+    def added(self) -> Floats | None:
+        """What the exposure adds to each row's score."""
         offset, baseline = self.offset, self.model.inference and self.model.inference.baseline
         if offset is not None and baseline:  # a time counts for the hazard that it accumulates
-            offset = np.log(np.interp(np.exp(offset), baseline.times, baseline.cumulative) + 1e-300)
-        return scores if offset is None else scores + offset[:, None]
+            return np.log(np.interp(np.exp(offset), baseline.times, baseline.cumulative) + 1e-300)
+        return offset
 
     @property
     def exposure_weight(self) -> Floats | float:
@@ -165,7 +180,7 @@ class WorstCase:
         """The same for the mean; a classifier's stay scores."""
         return self.model.task.bounds(*self.score_bounds(), self.model.loss.link)
 
-    def margins(self, classes: Floats | Integers) -> Iterator[Margins]:
+    def margins(self, classes: Floats | Integers, are_true: bool = True) -> Iterator[Margins]:
         """For each pair of a class that some rows have, and another."""
         model, cutoff = self.model, self.model.task.cutoff
         axes, rounding = per_class(np.eye(model.loss.n_scores)), per_class(self._rounding, 1)
@@ -176,15 +191,18 @@ class WorstCase:
                 lead = self.class_scores[rows, own] - self.class_scores[rows, rival]
                 lead -= rounding[rows, own] + rounding[rows, rival]
                 margin = lead - (cutoff if own else -cutoff) - doubt
-                attacker = self.adversary(axes[rival] - axes[own])
-                known = self._rises.get(tuple(attacker.direction))
+                threat = self.threat.on_class(own) if are_true else self.threat
+                attacker = adversary(model, threat, axes[rival] - axes[own], self._gaps)
+                known = (
+                    self._rises.get(tuple(attacker.direction)) if threat is self.threat else None
+                )
                 fall = attacker.rise(self.cells, rows) if known is None else known[rows]
                 yield Margins(rows, rival, attacker, lead, margin, fall)
 
     def probability_bounds(self, classes: Integers) -> tuple[Floats, Floats]:
         """Bounds on the probability of each row's given class, exact for two classes."""
         least, most = np.full((2, *self.class_scores.shape), -np.inf)
-        for rows, rival, attacker, lead, _, fall in self.margins(classes):
+        for rows, rival, attacker, lead, _, fall in self.margins(classes, are_true=False):
             plain = self.class_scores[rows, classes[rows]] - self.class_scores[rows, rival]
             most[rows, rival] = fall - lead
             gain = self.adversary(-attacker.direction).rise(self.cells, rows)

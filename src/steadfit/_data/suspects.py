@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from scipy import sparse
@@ -81,7 +82,24 @@ def _is_round(value: float) -> bool:
 
 
 def refuse_new_codes(encoding: Encoding, cells: Floats, lowest: Floats, limits: Floats) -> None:
-    """Stop at a code in new rows that no training row had. Lower `limits` say what is real."""
+    for place in new_codes(encoding, cells, lowest, limits):
+        column, written = encoding.inputs[place], f"{_as_written(float(lowest[place])):.10g}"
+        low, high = cast(tuple[float, float], cast(Number, column).extent)
+        raise InputError(
+            f"Column {column.name!r} holds {written}, far below the {low:.6g} to {high:.6g} "
+            f'that the fit saw. If that means "no value", empty those cells, or pass --missing '
+            f"{written}. If it is real, fit with missing_codes = [] for it in a schema."
+        )
+
+
+def new_codes(
+    encoding: Encoding, cells: Floats, lowest: Floats, limits: Floats
+) -> dict[int, float]:
+    """The places with a code that no training row had, and the least that is no code in each.
+
+    Lower `limits` say what is real.
+    """
+    found = {}
     for place in np.flatnonzero(lowest <= -9).tolist():
         column = encoding.inputs[place]
         is_real = encoding.missing_codes.get(column.name) == ()
@@ -96,12 +114,8 @@ def refuse_new_codes(encoding: Encoding, cells: Floats, lowest: Floats, limits: 
         below = np.unique(cells[cells[:, place] < floor, place])
         is_code = (code <= -99 or code == -9) and not math.log10(-code).is_integer()
         if is_code and len(below) <= MOST_CODES and _is_round(code):
-            written = f"{_as_written(code):.10g}"
-            raise InputError(
-                f"Column {column.name!r} holds {written}, far below the {low:.6g} to {high:.6g} "
-                f'that the fit saw. If that means "no value", empty those cells, or pass --missing '
-                f"{written}. If it is real, fit with missing_codes = [] for it in a schema."
-            )
+            found[place] = floor
+    return found
 
 
 def suspected_codes(rows: Dataset[Batch], looked_at: Mask) -> dict[int, list[float]]:

@@ -57,7 +57,9 @@ def model_threat(
         threat = replace(threat, norm=own.norm, matrix=own.matrix, exact=exact)
     if norm is not None:
         threat = with_norm(threat, norm, encoding)
-    if at_most is None and threat.norm.order == math.inf:  # no other norm takes one
+    # With "or" it counted failures, and must not come to excuse cells from their tolerances.
+    recounts = own.tolerated and not threat.tolerated and (threat.moves & ~threat.may_fail).any()
+    if at_most is None and threat.norm.order == math.inf and not recounts:  # only linf takes one
         at_most = own.at_most
     threat = replace(threat, toward=own.toward if toward is None else model.task.aim(toward))
     refuse_blanks(threat, encoding, model.takes_blank)

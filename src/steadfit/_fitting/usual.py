@@ -80,6 +80,11 @@ def _fences(training: Training, sample: Matrix) -> Floats:
     widths = np.maximum(FAR, (RARE * records) ** (1 / index))
     # With rows enough, a long tail on one side is no reason for a wide margin on the other.
     margins = widths * np.fmin(width, 4 * reach * max(RARE * records, 1))
+    # A column that was never negative seldom can be. Below 0, an exponential tail is margin enough.
+    light = 2 * reach[0] * np.log(np.e + RARE * records) / np.log(max(n_rows, 2))
+    lower = training.limits[0]
+    is_positive = (ends[0] >= 0) & ~(np.isfinite(lower) & (lower < 0))
+    margins[0] = np.fmin(margins[0], np.where(is_positive, np.maximum(light, ends[0]), np.inf))
     return ends + np.where(width > 0, margins, np.inf) * np.c_[[-1, 1]]
 
 

@@ -97,12 +97,15 @@ class Model:
         """Whether it keeps statistics of the training rows, as no private or foreign model does."""
         return self.lines.spread is not None
 
-    def read(self, inputs: Frame | Matrix) -> Matrix:
-        """The cells of a table, with notes on whatever looks amiss."""
+    def read(self, inputs: Frame | Matrix, *, flagged: bool = False) -> Matrix:
+        """The cells of a table, with notes on whatever looks amiss.
+
+        If each row is `flagged` with its status, a code for "no value" does not stop the others.
+        """
         cells = gaps.checked(self.encoding, self.encoding.cells(inputs), self.counts_as, inputs)
         if self.encoding.columns and isinstance(cells, np.ndarray):
             lowest = np.fmin.reduce(cells, initial=np.nan)
-            if self.knows_its_rows:
+            if self.knows_its_rows and not flagged:
                 refuse_new_codes(self.encoding, cells, lowest, self.threat.limits)
             remarks.note_far_values(self.inputs, cells, lowest)
         if self.knows_its_rows and self.threat.has_limits.any():

@@ -8,6 +8,7 @@ import numpy as np
 from steadfit._data.inputs import CACHED, chunks
 from steadfit._model.model import Model
 from steadfit._model.task import TwoClasses
+from steadfit._terms import Curve, Term
 from steadfit._types import Floats, Matrix
 from steadfit.exceptions import InputError
 
@@ -74,4 +75,11 @@ def _usual(model: Model) -> list[Floats]:
         term.weights @ each
         for term, each in zip(others, usual.averages if usual else (), strict=False)
     ]
-    return [lines.clipped(row[lines.inputs]), *(means or (t.score(row[None])[0] for t in others))]
+    return [lines.clipped(row[lines.inputs]), *(means or (_typical(t, row) for t in others))]
+
+
+def _typical(term: Term, row: Floats) -> Floats:
+    """A private curve's knots were released so that its pieces hold like shares of the rows."""
+    if isinstance(term, Curve) and term.counts is None and len(term.knots) > 1:
+        return (term.values[:, 1:] + term.values[:, :-1]).mean(axis=1) / 2
+    return np.asarray(term.score(row[None])[0])

@@ -10,6 +10,7 @@ from steadfit._arrays import LARGEST
 from steadfit._data.columns import Text
 from steadfit._data.inputs import CACHED, chunks
 from steadfit._data.remarks import FAR
+from steadfit._data.suspects import new_codes
 from steadfit._model.model import Model
 from steadfit._types import Floats, Mask, Matrix
 
@@ -27,6 +28,8 @@ def expected(model: Model) -> tuple[Floats, Mask]:
         ends = model.threat.limits if model.privacy else ends
         width = np.where(ends[1] > ends[0], ends[1] - ends[0], np.inf)
         fences = (ends + FAR * width * np.c_[[-1, 1]]).clip(-LARGEST, LARGEST)
+        if model.privacy:
+            fences[0] = np.where(ends[0] >= 0, fences[0].clip(-width / 10), fences[0])
     for place in np.flatnonzero(~encoding.continuous).tolist():
         column = model.inputs[place]
         fences[:, place] = 0, len(column.categories) - 1 if isinstance(column, Text) else 1
@@ -41,6 +44,10 @@ def expected(model: Model) -> tuple[Floats, Mask]:
 def statuses(model: Model, cells: Matrix) -> NDArray[Any]:
     """Each row's first fault, and its column."""
     (fences, gaps), inputs = expected(model), model.inputs
+    if model.knows_its_rows and model.encoding.columns and isinstance(cells, np.ndarray):
+        lowest = np.fmin.reduce(cells, initial=np.nan)
+        for at, floor in new_codes(model.encoding, cells, lowest, model.threat.limits).items():
+            fences[0, at] = max(fences[0, at], floor)
     relation = model.usual and model.usual.relation
     limits = model.threat.limits if relation and model.threat.has_limits.any() else None
     found = np.empty(cells.shape[0], object)

@@ -133,6 +133,8 @@ def _aim(model: Model, threat: Threat) -> str:
     for name, aim in model.task.aims().items():
         if threat.toward is not None and np.array_equal(aim, threat.toward):
             wanted = f"the class {name!r}" if model.task.names else f"a {name} prediction"
+            if len(aim) > 1:
+                return f" The attacker wants {wanted}, and changes no row that belongs to it."
             return f" The attacker wants {wanted}, and changes nothing that works against that."
     return ""
 
@@ -152,7 +154,7 @@ def _extent(model: Model, threat: Threat) -> str:
     if alike and np.array_equal(moves, encoding.continuous):
         extent = f"every numeric column may be {' '.join(_error(threat.tolerance(moved[0]), ''))}"
     elif len(moved) > MOST_NAMED:
-        extent = f"each of {len(moved):,} columns may be off by its radius"
+        extent = f"each of {len(moved):,} columns may be off by its radius{_failures(threat)}"
     else:
         clauses: dict[str, list[tuple[str, str]]] = {}
         for at in moved:
@@ -175,6 +177,12 @@ def _extent(model: Model, threat: Threat) -> str:
         return f"{extent}, all at once (linf)."
     norm = threat.norm.name if threat.matrix is None else "the given Mahalanobis"
     return f"{extent}, as long as the errors, in radii, have {norm} norm at most 1."
+
+
+def _failures(threat: Threat) -> str:
+    kinds = {"left empty": threat.blank, "anything at all": threat.is_any}
+    counts = [f"{at.sum():,} may be {how}" for how, at in kinds.items() if at.any()]
+    return f" ({' and '.join(counts)})" if counts else ""
 
 
 def _error(tolerance: Tolerance, units: str) -> tuple[str, ...]:

@@ -122,9 +122,13 @@ class Threat:
 
     def against(self, direction: Floats) -> "Threat":
         """What the attacker will do of it to raise direction · scores."""
-        compares = len(direction) == 1 or not direction.sum()  # alone, a class's score says nothing
-        unwanted = self.toward is not None and compares and direction @ self.toward < 0
+        unwanted = self.toward is not None and len(direction) == 1 and direction @ self.toward < 0
         return self.still() if unwanted else self
+
+    def on_class(self, position: int) -> "Threat":
+        """Of several classes, the wanted one's rows are left alone. Others may be sent anywhere."""
+        spared = self.toward is not None and len(self.toward) > 1 and self.toward[position]
+        return self.still() if spared else self
 
     @property
     def is_ball(self) -> bool:

@@ -49,6 +49,8 @@ def as_c(model: Model, caption: str) -> str:
     if relation:
         parts = relation.places, relation.centre, relation.scale, relation.weights.T
         related += zip(*parts, strict=True)
+    # A hazard does not grow in proportion to the time, so its export gives the hazard ratio.
+    is_hazard = model.inference and model.inference.baseline
     return Template(files(__package__).joinpath("model.c").read_text("ascii")).substitute(
         {name: _rows(rows) for name, rows in lists.items()},
         caption=caption,
@@ -56,7 +58,7 @@ def as_c(model: Model, caption: str) -> str:
         n_classes=len(model.task.names),
         n_scores=model.loss.n_scores,
         n_sums=len(relation.weights) if relation else 1,
-        exposure=int(model.needs_exposure),
+        exposure=int(model.needs_exposure and not is_hazard),
         strict=int(model.encoding.policy.strict),
         intercept=_literal(model.intercept),
         score_limits=", ".join(map(_literal, model.score_limits)),
