@@ -24,6 +24,7 @@ from steadfit import (
     attack,
     certify,
     load,
+    report,
     save,
 )
 from steadfit._cli import main
@@ -197,6 +198,10 @@ def test_the_command_takes_the_words(tmp_path, monkeypatch):
 
     assert (fields["toward"], fields["at_most"]) == ("lower", 1)
     assert fields["radius"]["income"] == "2% or blank"
+    page = report(load("m"))
+    assert "it may be left empty" in page
+    assert "any level" not in page
+    assert "0 or blank" not in page
 
 
 @pytest.mark.parametrize(

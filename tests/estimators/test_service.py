@@ -203,3 +203,12 @@ def test_a_private_curve_is_measured_from_about_its_mean():
     ).fit(X, (X["a"] - 5) ** 2)
     assert abs(parts_of(model, X)["a"].mean()) < 1
     assert row_status(model, X[:1] * 0 - 3).tolist() == ["far outside its range: a"]
+
+
+def test_a_column_that_the_model_ignores_is_no_reason(steadfit, patients):
+    model = RobustRegressor(radius=0).fit(patients[["age", "dose"]], patients["cost"])
+    model.coef_ = np.array([1, 1e-11])
+    save(model, "m.json")
+    found = pd.read_csv(io.StringIO(steadfit("predict m.json patients.csv --reasons 2").stdout))
+    assert set(found["reason_1"].dropna()) == {"age"}
+    assert found["reason_2"].isna().all()

@@ -16,6 +16,9 @@ from steadfit._model.reasons import facing, free_name, taken_apart
 from steadfit._model.status import statuses
 from steadfit.exceptions import InputError
 
+# A solver may leave this share of a row's terms in a column that the model ignores.
+TRACE = 1e-4
+
 
 def explain(model: Any, X: Any, *, pos_label: Any = None, exposure: Any = None) -> pa.Table:
     """The column "intercept", and one for each term. A row adds up to its score.
@@ -63,10 +66,10 @@ def row_status(model: Any, X: Any) -> NDArray[Any]:
 
 
 def leading_terms(case: WorstCase, count: int) -> list[pa.Array]:
-    """The terms that raise each row's score most. Past those that raise it at all, nulls."""
+    """The terms that raise each row's score most. Past those that raise it, nulls."""
     names, parts = taken_apart(case.model, case.cells, facing(case.model))
     order = np.argsort(-parts[1:], axis=0, kind="stable")[:count]
-    raises = np.take_along_axis(parts[1:], order, axis=0) > 0
+    raises = np.take_along_axis(parts[1:], order, axis=0) > TRACE * np.abs(parts[1:]).sum(axis=0)
     found = [
         pa.array(names).take(pa.array(at, mask=~up)) for at, up in zip(order, raises, strict=True)
     ]

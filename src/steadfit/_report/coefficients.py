@@ -124,7 +124,8 @@ def _coding(model: Model, threat: Threat, term: Levels, scores: slice) -> str:
     else:
         average = ", ".join(map(rounded, unknown[scores]))
         coding = f"no reference level: an average row, or an unknown level, has {average}"
-    return f"{coding}; it may be any level" if threat.moves[term.inputs].any() else coding
+    failure = "any level" if threat.is_any[term.inputs].any() else "left empty"
+    return f"{coding}; it may be {failure}" if threat.moves[term.inputs].any() else coding
 
 
 def _remark(model: Model, threat: Threat, effect: Effect, is_tolerance: bool) -> str:

@@ -113,7 +113,9 @@ def describe_directions(model: Model) -> str:
 
 def amount(tolerance: Tolerance) -> str:
     """The words for a tolerance. A plain radius is rounded so as not to claim more."""
-    return rounded(tolerance.floor, up=False) if tolerance.is_radius else str(tolerance)
+    if tolerance.is_radius:
+        return rounded(tolerance.floor, up=False)
+    return str(tolerance).removeprefix("0 or ")
 
 
 def describe_threat(model: Model, threat: Threat) -> str:
