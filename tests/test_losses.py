@@ -7,6 +7,8 @@ from sklearn import metrics
 
 from steadfit import InputError
 from steadfit._losses import Gamma, Logistic, Multinomial, Poisson, Squared, Tweedie, family_loss
+from steadfit._losses.quantile import Pinball
+from steadfit._rows import rows_in_memory
 
 LABELS = np.arange(30.0)
 # Each loss, some valid targets, an invalid one, and scikit-learn's mean deviance.
@@ -63,8 +65,18 @@ def test_best_constant_has_the_least_loss(case):
         shift = 0 * score if offset is None else offset
         return weight @ loss.value(y, shift + constant) / weight.sum()
 
-    best = loss.best_constant(loss.constant_sums(y, weight, offset))
+    best = loss.best_constant(rows_in_memory(y[:, None], y, weight, offset=offset))
     assert total(best) == pytest.approx(minimize(total, np.zeros(loss.n_scores)).fun)
+
+
+@pytest.mark.parametrize("quantile", [1e-9, 0.25, 0.5, 0.9, 1 - 1e-9])
+def test_a_quantile_found_in_passes_is_exact(quantile):
+    rng = np.random.default_rng(0)
+    noise, weight = rng.normal(size=200), rng.uniform(0.1, 3, 200) * (rng.random(200) < 0.9)
+    for y in noise, 1e9 + 1e-6 * noise, -1e-300 * abs(noise), noise.round(), 0 * noise:
+        rows = rows_in_memory(y[:, None], y, weight, rows_per_block=70)
+        expected = np.quantile(y, quantile, weights=weight, method="inverted_cdf")
+        assert Pinball(quantile).best_constant(rows).tolist() == [expected]
 
 
 def test_invalid_targets_are_told_from_valid_ones(case):

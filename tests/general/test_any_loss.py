@@ -35,9 +35,6 @@ class Huber(Loss):
     def is_valid(self, y):
         return np.isfinite(y)
 
-    def constant_sums(self, y, weight, offset=None):
-        return np.array([weight @ y, weight.sum()])
-
 
 class HuberOfSquared(Huber, Squared):
     pass

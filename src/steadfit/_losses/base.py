@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from steadfit._losses.links import Identity, Link
 from steadfit._notes import RowError
 from steadfit._types import Floats, Integers, Mask
+
+if TYPE_CHECKING:
+    from steadfit._rows import Batch, Dataset
 
 
 class Loss(ABC):
@@ -82,12 +85,13 @@ class Loss(ABC):
         """The factor that makes the loss of a total that of its rate, weighted by the exposure."""
         return 1.0 if offset is None else np.exp((self.power - 1) * offset)
 
-    @abstractmethod
     def constant_sums(self, y: Floats, weight: Floats, offset: Floats | None = None) -> Floats:
-        """What `best_constant` needs to know of some rows. It adds up over batches."""
+        """The numerators of the best constant means, and their denominator. They add over rows."""
+        return np.array([weight @ (y if offset is None else y - offset), weight.sum()])
 
-    def best_constant(self, sums: Floats) -> Floats:
+    def best_constant(self, rows: "Dataset[Batch]") -> Floats:
         """The intercepts, one per score, of the best model without inputs."""
+        sums = rows.sum(lambda batch: self.constant_sums(batch.y, batch.weight, batch.offset))
         return self.link.score(sums[:-1] / sums[-1])
 
     def baseline_part(self, y: Floats, weight: Floats, exposure: Floats) -> Any:

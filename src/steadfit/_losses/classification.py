@@ -36,9 +36,6 @@ class Logistic(Loss):
     def is_valid(self, y: Floats) -> Mask:
         return (y == 0) | (y == 1)
 
-    def constant_sums(self, y: Floats, weight: Floats, offset: Floats | None = None) -> Floats:
-        return np.array([weight @ y, weight.sum()])
-
 
 @dataclass(frozen=True)
 class Multinomial(Loss):

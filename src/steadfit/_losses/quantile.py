@@ -3,13 +3,19 @@
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from steadfit._losses.base import Loss
 from steadfit._types import Floats, Mask
 from steadfit.exceptions import InputError
+
+if TYPE_CHECKING:
+    from steadfit._rows import Batch, Dataset
+
+DIGIT, SIGN = 16, 2**63  # a digit's bits, and a float's first bit
 
 
 @dataclass(frozen=True)
@@ -52,17 +58,31 @@ class Pinball(Loss):
     def is_valid(self, y: Floats) -> Mask:
         return np.isfinite(y)
 
-    def constant_sums(self, y: Floats, weight: Floats, offset: Floats | None = None) -> Any:
-        """No few sums tell a quantile, so this is a list, which adds up by growing."""
-        return [np.array([y, weight])]
-
-    def best_constant(self, sums: Any) -> Floats:
-        y, weight = np.hstack(sums)
-        return np.quantile(y, [self.quantile], weights=weight, method="inverted_cdf")
+    def best_constant(self, rows: "Dataset[Batch]") -> Floats:
+        """The weighted quantile, by radix selection: each pass finds more of its bits."""
+        found, below, wanted = 0, 0.0, 0.0
+        for shift in range(64 - DIGIT, -1, -DIGIT):
+            sums = below + rows.sum(partial(_digit_weights, found, shift)).cumsum()
+            wanted = wanted or self.quantile * sums[-1]
+            digit = int(sums.searchsorted(min(wanted, sums[-1])))
+            found, below = found | digit << shift, sums[digit - 1] if digit else below
+        bits = found ^ SIGN if found & SIGN else found ^ (2 * SIGN - 1)
+        return np.array([bits], np.uint64).view(np.float64)
 
     def baseline_part(self, y: Floats, weight: Floats, exposure: Floats) -> Floats:
         return np.array([y, weight])
 
     def baseline(self, parts: Sequence[Floats]) -> float:
         y, weight = np.hstack(parts)
-        return float(weight @ self.value(y, self.best_constant(parts)))
+        best = np.quantile(y, [self.quantile], weights=weight, method="inverted_cdf")
+        return float(weight @ self.value(y, best))
+
+
+def _digit_weights(found: int, shift: int, batch: "Batch") -> Floats:
+    """The weight of each digit, among the targets whose higher digits are those `found`."""
+    bits = np.asarray(batch.y, np.float64).view(np.uint64)
+    keys = np.where(bits >= SIGN, ~bits, bits | SIGN)  # in the order of the numbers
+    digits = (keys ^ found) >> shift
+    some = digits < 2**DIGIT
+    sums = np.bincount(digits[some].astype(np.int64), batch.weight[some], 2**DIGIT)
+    return sums.astype(np.float64, copy=False)

@@ -31,9 +31,6 @@ class Squared(Loss):
     def is_valid(self, y: Floats) -> Mask:
         return np.isfinite(y)
 
-    def constant_sums(self, y: Floats, weight: Floats, offset: Floats | None = None) -> Floats:
-        return np.array([weight @ (y if offset is None else y - offset), weight.sum()])
-
 
 @dataclass(frozen=True)
 class SquaredAfterLog(Squared):

@@ -135,8 +135,7 @@ def per_row(problem: Problem) -> float:
         unexplained = tuned_ridge(problem).unexplained
     if not loss.link.multiplies:
         return 2 * unexplained / total
-    sums = problem.rows.sum(lambda batch: loss.constant_sums(batch.y, batch.weight, batch.offset))
-    constant = loss.best_constant(sums)
+    constant = loss.best_constant(problem.rows)
 
     def measure(batch: Batch) -> Floats:
         scores = constant + (0.0 if batch.offset is None else batch.offset)

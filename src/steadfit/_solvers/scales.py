@@ -25,13 +25,8 @@ class Scales:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         loss, total = problem.loss, problem.moments.total_weight
-
-        def constant_sums(batch: Batch) -> Floats:
-            loss.check_targets(batch.y, batch.index)
-            return loss.constant_sums(batch.y, batch.weight, batch.offset)
-
         with np.errstate(divide="ignore"):
-            constant = loss.best_constant(problem.rows.sum(constant_sums))
+            constant = loss.best_constant(problem.rows)
         if not np.isfinite(constant).all():
             raise InputError("Every target is 0, which no mean of the form exp(score) can fit.")
         constant = constant * problem.fit_intercept

@@ -50,8 +50,7 @@ def tuned_ridge(problem: Problem, slack: float = 0.0) -> TunedRidge:
     inverse, size = reciprocal(rows.spread[:-1]), max(moments.total_weight, rows.n_rows)
     loss, constant = problem.loss, np.zeros(problem.loss.n_scores)
     if problem.fit_intercept:
-        sums = problem.rows.sum(lambda b: loss.constant_sums(b.y, b.weight, b.offset))
-        constant = loss.best_constant(sums)
+        constant = loss.best_constant(problem.rows)
     residuals = partial(_residuals, loss, constant)
     correlation, variance, mean_slope, curvature = rows.sum(partial(_sums, loss, residuals))
     correlation = correlation[:, :-1] * inverse

@@ -1,10 +1,12 @@
 """Without a ridge, classes that no attack can confuse have no best model."""
 
+from copy import copy
 from functools import partial
 
 import numpy as np
 
 from steadfit._solvers.general.block import Block
+from steadfit._solvers.general.forest_passes import score
 from steadfit._solvers.general.objective import Objective, Point
 from steadfit._solvers.general.passes import Query
 from steadfit._types import Floats
@@ -34,11 +36,13 @@ def _reaching(query: Query, blocks: list[Block]) -> Floats:
     """For each class and direction, the rows whose score an attack can raise to 0."""
     design, directions = query.design, query.design.penalty.directions
     offset = directions @ design.contrasts.from_classes(design.scales.constant)
-    v = directions @ query.weights
-    t, counts = v * query.attack, np.zeros((design.loss.n_classes, len(directions)))
-    for block in blocks:
-        tops = block.tops(v, t) + offset[:, None]
-        for top, *own in zip(tops, v, t, strict=True) if block.paid else ():
-            top += design.choose(block.rises(*own), query.smoothing.rises).exact
+    counts = np.zeros((design.loss.n_classes, len(directions)))
+    for block in map(copy, blocks):
+        block.directions, block.offset = np.arange(len(directions)), offset[:, None]
+        block.wanted = np.resize(block.wanted, len(directions))
+        scored = score(block, query)
+        tops = scored.tops + block.offset
+        for top, choice in zip(tops, scored.choices, strict=False):
+            top += choice.exact
         counts[int(block.y[0])] += (tops >= 0).sum(axis=1)
     return counts

@@ -106,18 +106,17 @@ class LogisticObjective:
             problem.indicators, problem.moments, fit_intercept=problem.fit_intercept, centre_y=False
         )
         self.space = Coordinates(self.rows, ball, problem.loss.n_classes, problem.ridge)
-        self._loss = problem.loss
+        self._problem = problem
 
     def start(self, solution: Solution | None) -> Floats:
         """The point of an earlier fit or, in one pass, of the best constant model."""
-        space, loss = self.space, self._loss
+        space, loss = self.space, self._problem.loss
         raw = np.zeros((loss.n_scores, space.shape[1]))
         if solution:
             raw[:, :-1] = solution.coef
             raw[:, -1] = solution.intercept + solution.coef @ self.rows.centre
         else:
-            sums = self.rows.sum(lambda block: loss.constant_sums(block.y, block.weight))
-            raw[:, -1] = loss.best_constant(sums)
+            raw[:, -1] = loss.best_constant(self._problem.rows)
         return space.with_shifts(space.contrasts.from_classes(raw) * space.from_raw)
 
     def model(self, x: Floats) -> tuple[Floats, Floats]:
