@@ -47,7 +47,7 @@ def test_hubers_loss_reaches_its_own_optimum(loss, radius):
     X = rng.normal(size=(120, 4))
     y = X @ [2, -1, 0.5, 0] + rng.standard_t(1.5, 120)
     rows = rows_in_memory(X, y)
-    threat = Threat(np.zeros((2, 4)), np.full((2, 4), radius), no_limits(4))
+    threat = Threat(np.zeros((2, 4)), np.full((2, 4), radius), no_limits(4), np.zeros(4, bool))
     (fit,) = solve(Problem(rows, column_moments(rows), loss, Encoding(4)), [threat])
 
     w, b = cp.Variable(4), cp.Variable()

@@ -80,6 +80,18 @@ def test_many_levels_give_one_optimum_as_codes_or_as_sparse_or_dense_indicators(
         np.testing.assert_allclose(model.predict(X), expected, rtol=2e-3, atol=2e-3)
 
 
+@pytest.mark.parametrize("radius", [{"x": "5% or blank"}, {"x": "5%", "g": "blank"}])
+def test_a_category_of_many_levels_beside_cells_that_may_be_blank(radius):
+    rng = np.random.default_rng(0)
+    codes, x = rng.permutation(700) % 70, rng.normal(3, 1, 700)
+    X = pd.DataFrame({"x": x, "g": [f"L{code}" for code in codes]})
+    y = 2 * x + rng.normal(size=70)[codes] + rng.normal(size=700)
+    models = [RobustRegressor(radius=each, alpha=0).fit(X, y) for each in (radius, {"x": "5%"})]
+    ours, other = (certify(model, X, y, radius).worst_case_deviance for model in models)
+    assert models[0].duality_gap_ <= 1e-6
+    assert ours < other
+
+
 def test_a_sparse_table_of_many_columns_stays_sparse():
     rng = np.random.default_rng(0)
     X = sparse.random_array((5000, 100_000), density=2e-4, format="csr", rng=rng)

@@ -37,7 +37,7 @@ class Design:
         stated, (joined, threat) = threat, split_threat(problem, threat)
         self.loss, self.scales, self.budget = problem.loss, scales, threat.budget
         self.contrasts = Contrasts(problem.loss.n_classes or 2)
-        self._every_basis, self.diagonal = _bases(problem, threat, curves, scales)
+        self._every_basis, self.diagonal = _bases(problem, threat, curves, scales, joined)
         # Without any feature, one that is always 0 stands in.
         self.bases = [basis for basis in self._every_basis if basis.size] or [Intercept(0.0)]
         self.fit_intercept, self.width, self.n_cells = problem.fit_intercept, 0, 0
@@ -135,7 +135,7 @@ class Design:
 
 
 def _bases(
-    problem: Problem, threat: Threat, curves: Sequence[Knots], scales: Scales
+    problem: Problem, threat: Threat, curves: Sequence[Knots], scales: Scales, joined: Mask
 ) -> tuple[list[Basis], LevelsBasis | None]:
     encoding = problem.encoding
     straight = np.setdiff1d(np.flatnonzero(~encoding.is_text), problem.curved)
@@ -151,7 +151,7 @@ def _bases(
     text, diagonal = np.flatnonzero(encoding.is_text), None
     if len(text):
         counts = np.bincount(encoding.places)[text]
-        at = int(np.argmax(levels := counts * ~threat.is_any[text]))
+        at = int(np.argmax(levels := counts * ~(threat.is_any | joined)[text]))
         n_others = sum(basis.size for basis in bases) + counts.sum() - counts[at]
         is_plain = problem.loss.n_scores == 1 and threat.matrix is None and not problem.pairs
         if is_plain and levels[at] >= MANY_LEVELS and n_others <= FEW_OTHERS:
