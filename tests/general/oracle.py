@@ -40,6 +40,7 @@ class Case:
     fit_intercept: bool = True
     quantile: float | None = None
     monotonic_cst: dict | None = None
+    aim: int = 0  # 1 if the attacker wants the one score higher, and -1 if lower
 
     @property
     def n_classes(self):
@@ -49,6 +50,8 @@ class Case:
         names = "radius", "at_most", "alpha", "fit_intercept", "monotonic_cst"
         options = {name: getattr(self, name) for name in names}
         options |= {"bounds": self.bounds or None, "curves": self.curves or False}
+        if self.aim:
+            options["toward"] = ((0, 1) if self.n_classes else ("lower", "higher"))[self.aim > 0]
         if self.n_classes:
             return RobustClassifier(**options)
         return RobustRegressor(family=self.family, quantile=self.quantile, **options)
@@ -239,6 +242,8 @@ class Objective:
         """The most that an attack can make of the scores' sum in these proportions."""
         clean, worst = zip(*(term(direction) for term in self.terms), strict=True)
         base = direction @ self.intercept
+        if direction[0] * self.case.aim < 0:
+            return base + sum(clean)
         if not self.case.at_most:
             return base + sum(worst)
         rises = cp.vstack([top - own for top, own in zip(worst, clean, strict=True)])

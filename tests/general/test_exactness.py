@@ -36,7 +36,20 @@ def test_so_it_does_with_quantiles_and_directions(seed):
     assert_optimal(shaped_case(seed))
 
 
-@pytest.mark.parametrize("case", [*map(random_case, range(6)), *map(shaped_case, range(3))])
+def aimed_case(seed):
+    case = shaped_case(seed) if seed % 3 else random_case(6 * seed)
+    case.aim, case.curves = (1, -1)[seed // 4 % 2], ["a", "b"]
+    return case
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_so_it_does_under_an_aim(seed):
+    assert_optimal(aimed_case(seed))
+
+
+@pytest.mark.parametrize(
+    "case", [*map(random_case, range(6)), *map(shaped_case, range(3)), *map(aimed_case, (2, 7))]
+)
 def test_so_it_does_without_a_matrix(case, by_products):
     assert_optimal(case)
 

@@ -35,8 +35,8 @@ class NoCells:
     def response(self, change: Floats, ties: Floats) -> Floats:
         return self.marginals
 
-    def ties(self, rises: Floats | None, barrier: float) -> Floats:
-        return self.marginals
+    def ties(self, rises: Floats | None, barrier: float, rows: Integers) -> Floats:
+        return self.marginals[:, rows]
 
 
 class TopK:
