@@ -85,10 +85,12 @@ class Mixed(Block):
     ) -> Floats:
         from steadfit._kernels.max_sum import add_features
 
-        dense, tables = np.zeros((len(rows), self.width)), self.forest.tables
+        # A diagonal category is no node, and all other features come before it.
+        width = corner.size if corner.diagonal else self.width
+        dense, tables = np.zeros((len(rows), width)), self.forest.tables
         stored = tables.data, tables.indices, tables.indptr
         add_features(self._mixtures, rows * len(self._v) + e, stored, dense)
-        dense = dense if corner.size == self.width else dense[:, corner.kept]
+        dense = dense if corner.size == width else dense[:, corner.kept]
         dense += super().attacked(rows, e, attack, marginals, corner, **only)
         return dense
 
@@ -132,7 +134,7 @@ class ForestScored(Scored):
             for e in np.flatnonzero(pairs == pair).tolist():
                 add_ties(*self.block.direction(e), self._gains[e], half)
             half = tables.T @ (tables.T @ half).T
-            gram.by_pair[pair] += half + half.T
+            gram.by_pair[pair, : len(half), : len(half)] += half + half.T
 
     def _trading(self, step: Floats, *, stays_valid: bool) -> Scored:
         own, steps = copy(self), self.block.on_tables(self.directions @ step)
