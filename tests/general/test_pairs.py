@@ -25,6 +25,7 @@ ENDS = {
     "blank": lambda x: (x, x),
 }
 CHAIN = [("a", "b"), ("c", "a")]
+LOWER = {"toward": "lower", "at_most": 1}
 ALONE = {"pairs": False, "curves": False}
 CASES = {
     "squared": ({}, {"a": 0.3, "b": "20%"}, {}),
@@ -56,6 +57,8 @@ CASES = {
     "to a class": (2, {"a": 0.3, "c": "any", "d": "20%"}, ALONE | {"toward": 1}),
     "to a class by pairs": (2, {"a": 0.3, "b": "20% or blank"}, {"toward": 0}),
     "to one of three": (3, {"a": 0.3, "c": "any"}, ALONE | {"toward": 2, "at_most": 1}),
+    "blank lines": ({}, {"a": "blank", "b": "20% or blank", "d": 0.3}, ALONE),
+    "failing lines": ({}, {"a": "20% or blank", "b": 0.3, "d": "0.3 or any"}, ALONE | LOWER),
 }
 
 

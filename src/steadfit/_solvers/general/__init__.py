@@ -16,6 +16,6 @@ v and t. A *paid* summand belongs to a cell of the row, and counts as far as a `
 To add a kind of term, write its `Basis` and list it in `Design`. Inputs that `pairs` join are no
 sum of summands: their bases hold them still, and `forest` attacks them, in `forest_passes`.
 
-Inputs that may be `"blank"`, and all under "or" with `at_most`, are the forest's as well. Under
+A curve or category that may be `"blank"`, and a curve under "or", are the forest's as well. Under
 `toward`, a summand says `when` it counts. A summand's coefficient of t must never be negative.
 """

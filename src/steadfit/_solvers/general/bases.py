@@ -20,6 +20,9 @@ from steadfit._types import Floats, Integers, Mask, Matrix
 # In a ball, a radius of so many deviations leaves its column a weight that is lost in rounding.
 LARGEST_RADIUS = 1e30
 
+Order = Literal["F", "K"]
+Part = tuple[Matrix, Floats | float, Floats | float]  # matrix·factor + row
+
 
 class Summand(NamedTuple):
     """operator·(of_v·v + of_t·t), on some features."""
@@ -161,6 +164,8 @@ class LinesBasis(LinearBasis):
             threat.take(self.inputs[self._moving]),
             self.radius * ~self._moving,
         )
+        self._free = threat.free and threat.free.take(self.inputs[self._moving])
+        self._empty = np.where(self._sets.blank, problem.fill[self.columns[self._moving]], np.nan)
         if threat.budget:
             self.n_cells = int(self._moving.sum())
             self.owner[self._moving] = np.arange(self.n_cells)
@@ -186,31 +191,29 @@ class LinesBasis(LinearBasis):
         """How far each interval's middle is above its cell, and its half-width."""
         if not len(some := np.flatnonzero(self._moving)):
             return []
-        sets, unit, X = self._sets, self.unit[some], _columns(X, some)
+        unit, X = self.unit[some], _columns(X, some)
         features = self.features if len(some) == self.size else self.first + some
-        cells = self.paid(0, self.n_cells) if self.n_cells else None
-        if cells:  # paid cells are read column by column
-            X = X.toarray() if sparse.issparse(X) else X
-        order: Literal["F", "K"] = "F" if cells else "K"
-        if not sets.has_limits.any():
-            sizes = None
-            if sets.share.any():
-                sizes = abs(X) if sparse.issparse(X) else np.abs(X, order=order)
-            parts = [(sizes, mix @ sets.share, mix @ sets.floor) for mix in _MIDDLE_AND_HALF]
-        elif sparse.issparse(X):  # measured from a zero's interval, zeros stay zeros
-            zero = _middle_and_half(np.zeros(len(some)), sets)
-            ends = zip(_middle_and_half(X.data, sets.take(X.indices)), zero, strict=True)
-            parts = [(_like(X, own - row[X.indices]), 1.0, row) for own, row in ends]
+        paid = self.paid(0, self.n_cells) if self.n_cells else None
+        if paid and sparse.issparse(X):
+            X = X.toarray()
+        order: Order = "F" if paid else "K"  # paid cells are read column by column
+        moves: list[tuple[list[Part], slice | None]]
+        if self._free or self._sets.blank.any():
+            low, high = self._sets.ends(X := np.asarray(X, order=order))
+            least, most = self._free.ends(X) if self._free else (X, X)
+            down, up = least - np.fmin(low, self._empty), np.fmax(high, self._empty) - most
+            moves = [([((up - down) / 2, 1.0, 0.0), ((up + down) / 2, 1.0, 0.0)], paid)]
+            moves += [(_intervals(X, self._free, order), None)] if self._free else []
         else:
-            parts = [
-                (each, 1.0, 0.0) for each in _middle_and_half(np.asarray(X, order=order), sets)
-            ]
+            moves = [(_intervals(X, self._sets, order), paid)]
         summands = []
-        for (matrix, factor, row), of in zip(parts, [(1, 0), (0, 1)], strict=True):
-            if np.any(factor):
-                summands.append(Summand(Stored(matrix, factor * unit), features, *of, cells, True))
-            if np.any(row):
-                summands.append(Summand(Repeated(row * unit), features, *of, cells, True))
+        for parts, cells in moves:
+            for (matrix, factor, row), of in zip(parts, [(1, 0), (0, 1)], strict=True):
+                operators: list[Operator] = (
+                    [Stored(matrix, factor * unit)] if np.any(factor) else []
+                )
+                operators += [Repeated(row * unit)] if np.any(row) else []
+                summands += [Summand(each, features, *of, cells, True) for each in operators]
         return summands
 
 
@@ -285,6 +288,20 @@ class LevelsBasis(LinearBasis):
 
 
 _MIDDLE_AND_HALF = np.array([[-0.5, 0.5], [0.5, 0.5]])  # from the steps down and up
+
+
+def _intervals(X: Matrix, sets: Threat, order: Order) -> list[Part]:
+    """Their middles, less the cells, and their half-widths."""
+    if not sets.has_limits.any():
+        sizes = None
+        if sets.share.any():
+            sizes = abs(X) if sparse.issparse(X) else np.abs(X, order=order)
+        return [(sizes, mix @ sets.share, mix @ sets.floor) for mix in _MIDDLE_AND_HALF]
+    if not sparse.issparse(X):
+        return [(each, 1.0, 0.0) for each in _middle_and_half(np.asarray(X, order=order), sets)]
+    zero = _middle_and_half(np.zeros(X.shape[1]), sets)  # measured from it, zeros stay zeros
+    ends = zip(_middle_and_half(X.data, sets.take(X.indices)), zero, strict=True)
+    return [(_like(X, own - row[X.indices]), 1.0, row) for own, row in ends]
 
 
 def _middle_and_half(cells: Floats, sets: Threat) -> tuple[Floats, Floats]:
