@@ -23,15 +23,18 @@ from steadfit._types import Floats, Integers, Mask, Matrix
 
 def split_threat(problem: Problem, threat: Threat) -> tuple[Mask, Threat]:
     """The inputs that the forest moves, and what is left of the threat for the bases."""
-    is_joined = np.zeros(len(threat.moves), bool)
+    is_joined, is_text = np.zeros(len(threat.moves), bool), problem.encoding.is_text
     is_joined[[axis.place for joint in problem.pairs for axis in joint.axes]] = True
-    moved = threat.moves & (is_joined | threat.blank | (threat.free is not None))
+    # A line is worst at an end of all that its cell may become, and needs no forest.
+    is_curved = np.isin(np.arange(len(is_joined)), problem.curved)
+    fails = (is_curved & (threat.free is not None)) | (threat.blank & (is_curved | is_text))
+    moved = threat.moves & (is_joined | fails)
     if not moved.any():
         return moved, threat
     moved = threat.moves if threat.budget else moved
     share, floor = (np.where(moved, 0.0, each) for each in (threat.share, threat.floor))
-    blank = np.zeros(len(moved), bool)
-    return moved, replace(threat, share=share, floor=floor, blank=blank, at_most=None)
+    left = replace(threat, share=share, floor=floor, blank=threat.blank & ~moved, at_most=None)
+    return moved, left
 
 
 class Forest:
