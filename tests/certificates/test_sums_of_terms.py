@@ -232,6 +232,14 @@ def test_an_ebm_may_be_sent_any_category_a_new_one_or_none():
     [
         (lambda: smf.ols("cost ~ age * job", DATA).fit(), "age:job joins columns"),
         (lambda: smf.ols("cost ~ np.sin(age)", DATA).fit(), r"np.sin\(age\); make that a column"),
+        (lambda: smf.ols("cost ~ np.maximum(0, 1 - abs(age / 2 - 20))", DATA).fit(), "a bump"),
+        (lambda: smf.ols("cost ~ np.exp(-(3 * age - 120) ** 2)", DATA).fit(), "a bump"),
+        (
+            lambda: smf.ols(
+                "cost ~ np.maximum(0, age/2 - 19):np.maximum(0, 21 - age/2)", DATA
+            ).fit(),
+            "a bump",
+        ),
         (lambda: smf.ols("cost ~ age", DATA), "not fitted"),
         (lambda: smf.ols("cost ~ bad", DATA).fit(), "lacks the column"),
         (lambda: piped(Ridge(), pp.PolynomialFeatures()).fit(X, COST), "PolynomialFeatures.*mixes"),
@@ -239,7 +247,7 @@ def test_an_ebm_may_be_sent_any_category_a_new_one_or_none():
         (lambda: piped(DecisionTreeRegressor(), bins()).fit(X, COST), "KBins.*before trees"),
         (lambda: CalibratedClassifierCV(piped(LinearSVC(), bins()), cv=2).fit(X, BAD), "ensemble="),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_refusal_names_the_step(model, cause):
     with pytest.raises(InputError, match=cause):

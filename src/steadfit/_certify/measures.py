@@ -55,7 +55,7 @@ def _n_inexact(case: WorstCase, y: Floats) -> int:
     if isinstance(case.threat.norm, LinfNorm) and case.adversary(axis).is_exact:
         return 0
     return sum(
-        np.count_nonzero(~adversary.attains(case.cells[rows[part]]))
+        int(np.count_nonzero(~adversary.attains(case.cells[rows[part]])))
         for rows, adversary in plans(case.model.task, case, y)
         if len(rows) and not adversary.is_exact
         for part in chunks(len(rows), case.cells.shape[1])

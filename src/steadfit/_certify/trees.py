@@ -182,7 +182,7 @@ class TreeAdversary(Adversary):
         return Found(found[:, :-2].astype(np.int64), found[:, -2], found[:, -1])
 
     @cached_property
-    def _problem(self) -> tuple[Any, ...]:
+    def _problem(self) -> tuple[Any, Floats, Integers, Integers, Any, Any]:
         trees, nodes = self.trees, self.trees.nodes
         values = self.direction @ trees.weights / trees.divisor
         roots = trees.roots[np.abs(self.direction) @ trees.sizes > 0]

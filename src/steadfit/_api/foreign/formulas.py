@@ -18,6 +18,8 @@ from steadfit.exceptions import InputError
 SETTLED = "C", "bs", "cr", "cs", "poly", "center", "scale", "standardize", "cut"
 FUNCTIONS = {*SETTLED, "I", "Q", "log", "log1p", "log2", "log10", "exp", "sqrt", "square", "power"}
 FUNCTIONS |= {"abs", "minimum", "maximum", "clip", "where"}
+# Each is flat over a stretch, or as good as flat.
+FLAT = "minimum", "maximum", "clip", "exp", "cut", "bs"
 SYNTAX = ast.BinOp, ast.UnaryOp, ast.Constant, ast.List, ast.Tuple, ast.keyword, ast.Name
 
 
@@ -48,12 +50,16 @@ def read(spec: Any, names: list[str], labels: Labels, model: Any) -> Transformed
     for term, span in spec.term_slices.items():
         factors = list(_factors(spec, term))
         text, read = ":".join(code for code, _ in factors), set[str]()
+        parts: list[Any] = []
         for code, levels in factors:
             tree = ast.parse(re.sub("`(.*?)`", lambda m: f"Q({m[1]!r})", code), mode="eval").body
             try:
                 nodes = list(_nodes(tree))
             except ValueError as error:
                 raise refusal(model, f"its term {text} uses {error}; make that a column") from None
+            if _may_hide(parts := parts + nodes, names):
+                reason = f"its term {text} may hold a bump too narrow to find; make that a column"
+                raise refusal(model, reason)
             own = {name for name in map(_name, nodes) if name in names}
             if len(read := read | own) > 1:
                 raise refusal(model, f"its term {text} joins columns; leave the interaction out")
@@ -72,6 +78,24 @@ def read(spec: Any, names: list[str], labels: Labels, model: Any) -> Transformed
                 numbers = [each for each in constants if isinstance(each, int | float)]
                 labels.trace(model, source, [0, *numbers, *(-each for each in numbers)])
     return Transformed.of(sources)
+
+
+def _may_hide(nodes: list[Any], names: list[str]) -> bool:
+    """Whether a term can leave a value and come back to it between two of the cells that we try.
+
+    That takes a flat stretch on both sides: of a function that turns, or of two functions whose
+    corners are not among the term's constants.
+    """
+    twice = sum(_name(node) in names for node in nodes) > 1
+    turning: list[Any] = ["abs", "square", "power", "poly", "cr", "cs", "where", ast.Pow]
+    for outer in nodes:
+        if _called(outer) in FLAT or (twice and _called(outer) == "abs"):
+            for node in list(_nodes(outer))[1:]:
+                kind = _called(node) or type(getattr(node, "op", None))
+                shifts = kind in ("Q", ast.Add, ast.Sub, ast.USub, type(None))
+                if kind in turning or (twice and not shifts):
+                    return True
+    return False
 
 
 def _factors(spec: Any, term: Any) -> Iterator[tuple[str, Any]]:
