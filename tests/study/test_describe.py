@@ -92,6 +92,13 @@ def test_survival_is_printed_at_round_times():
     assert [line.split()[0] for line in lines] == ["3", "6", "9", "12"]
 
 
+def test_three_groups_are_printed_side_by_side():
+    table = pd.DataFrame({"arm": list("abc") * 100})
+    found = describe(table, schema=schema_of({"arm": list("abc")}), by="arm")
+    lines = [line.split() for line in repr(found).splitlines()]
+    assert lines.index(["All"]) < lines.index(["a", "b", "c"])
+
+
 def test_a_person_counts_once_and_a_subgroup_is_counted_with_noise():
     table = cohort(600)[["arm", "age"]].assign(id=np.arange(600))
     repeated = pd.concat([table, *[table.query("age > 70")] * 9])

@@ -100,8 +100,10 @@ class Described:
     def blocks(self) -> list[tuple[list[str], list[Line]]]:
         """The names of a few groups, and their lines."""
         groups = list(dict.fromkeys(self.table["group"].to_pylist()))
-        across = math.ceil(len(groups) / math.ceil(len(groups) / GROUPS_ACROSS))
-        cut = [groups[at : at + across] for at in range(0, len(groups), across)]
+        apart = int(len(groups) > GROUPS_ACROSS)  # "All" then stands alone, to keep groups together
+        across = math.ceil((n := len(groups) - apart) / math.ceil(n / GROUPS_ACROSS))
+        cut = [groups[:1]] * apart
+        cut += [groups[at : at + across] for at in range(apart, len(groups), across)]
         return [(["All" if g is None else g for g in some], [*self._lines(some)]) for some in cut]
 
     def cards(self) -> Iterator[tuple[str, Facts, Grid, list[str]]]:
