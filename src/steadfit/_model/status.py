@@ -46,8 +46,8 @@ def statuses(model: Model, cells: Matrix) -> NDArray[Any]:
     (fences, gaps), inputs = expected(model), model.inputs
     if model.knows_its_rows and model.encoding.columns and isinstance(cells, np.ndarray):
         lowest = np.fmin.reduce(cells, initial=np.nan)
-        for at, floor in new_codes(model.encoding, cells, lowest, model.threat.limits).items():
-            fences[0, at] = max(fences[0, at], floor)
+        floors = new_codes(model.encoding, cells, lowest, model.threat.limits)
+        fences[0, list(floors)] = np.maximum(fences[0, list(floors)], list(floors.values()))
     relation = model.usual and model.usual.relation
     limits = model.threat.limits if relation and model.threat.has_limits.any() else None
     found = np.empty(cells.shape[0], object)
