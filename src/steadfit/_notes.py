@@ -36,6 +36,7 @@ class RowError(InputError):
 Notes = Counter[Note]
 
 _collected: ContextVar[Notes | None] = ContextVar("notes", default=None)
+_recorded: ContextVar[list[str] | None] = ContextVar("sentences", default=None)
 
 
 def note(before: str, count: int = 1, after: str = "", *, unread: bool = False) -> None:
@@ -51,6 +52,8 @@ def tell(notes: Notes) -> None:
     sentences = [said.sentence(count) for said, count in notes.items()]
     if len(sentences) > MOST_NOTES + 1:
         sentences[MOST_NOTES:] = [f"And {len(sentences) - MOST_NOTES:,} more notes like these."]
+    if (recorded := _recorded.get()) is not None:
+        recorded += sentences
     for sentence in sentences:
         warnings.warn(sentence, SteadfitWarning, stacklevel=_depth_of_caller())
 
@@ -64,6 +67,17 @@ def collecting() -> Iterator[Notes]:
         yield notes
     finally:
         _collected.reset(token)
+
+
+@contextmanager
+def recording() -> Iterator[list[str]]:
+    """The sentences that the user is told meanwhile."""
+    sentences: list[str] = []
+    token = _recorded.set(sentences)
+    try:
+        yield sentences
+    finally:
+        _recorded.reset(token)
 
 
 @contextmanager

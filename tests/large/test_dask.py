@@ -27,6 +27,7 @@ from steadfit import (
     _progress,
     attack,
     certify,
+    report,
 )
 from steadfit._rows.cluster import _Shared
 
@@ -171,6 +172,19 @@ def test_the_command_fits_on_a_scheduler(client, steadfit, patients):
     expected = steadfit(f"fit patients.csv {line}")
     ours, expected = (json.loads(result.stdout)["coefficients"] for result in (ours, expected))
     assert ours == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_log_is_backtested_on_a_scheduler(client, steadfit, patients, tmp_path):
+    table = patients[["age", "cost"]].assign(day=np.arange(len(patients)))
+    frame = dd.from_pandas(table, npartitions=3)
+    frame.to_parquet("folder", write_index=False)
+    line = "fit folder --target cost --radius 0 --time day --report r.html"
+    steadfit(f"{line} --scheduler {client.scheduler.address}")
+    model = RobustRegressor(radius=0).fit(table[["age"]], table.cost)
+    pages = [report(model, X[["age", "day"]], X.cost, time="day") for X in (table, frame)]
+    pages.append((tmp_path / "r.html").read_text())
+    (backtest,) = {page.partition("on each stretch")[2].partition("</table>")[0] for page in pages}
+    assert "1600 to 1999" in backtest.replace('</span> <span class="word">', " ")
 
 
 def test_the_private_command_checks_the_table_on_a_scheduler(client, steadfit, patients):

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit import RobustClassifier, RobustRegressor, report, save
+from steadfit import RobustClassifier, RobustRegressor, load, report, save
 from tests.report.conftest import drawn, numbers_after, section, top
 
 
@@ -67,6 +67,16 @@ def test_a_classifier_leads_with_its_auc_and_lists_its_knots(patients):
     page, table = report(model, X, y), np.column_stack(model.curves_["age"]).ravel()
     assert section(page, "error").index("AUC") < section(page, "error").index("accuracy")
     assert numbers_after("adds", section(page, "knots"), len(table)) == pytest.approx(table, 1e-3)
+
+
+def test_the_notes_of_the_fit_reach_the_page_of_a_saved_model(patients, tmp_path):
+    X, y = patients[["age"]].assign(age=patients.age.mask(patients.index < 7)), patients.cost
+    with pytest.warns(UserWarning, match="7 empty"):
+        save(RobustRegressor().fit(X, y), tmp_path / "model.json")
+    with pytest.warns(UserWarning, match="2 empty"):
+        notes = section(report(load(tmp_path / "model.json"), X[5:], y[5:]), "notes")
+    assert "Of the fit 'age': 7 empty" in notes
+    assert "Of the table 'age': 2 empty" in notes
 
 
 def test_a_spectrum_is_one_line():

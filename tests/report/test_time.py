@@ -108,7 +108,12 @@ def test_a_private_page_tells_nothing_of_the_time(private, patients):
 
 @pytest.mark.parametrize(
     ("time", "message"),
-    [("wen", "not a column"), ([1, 2], "each of the 500 rows"), (["a"] * 500, "neither dates")],
+    [
+        ("wen", "not a column"),
+        ([1, 2], "each of the 500 rows"),
+        (["a"] * 500, "neither dates"),
+        ([np.nan] * 500, "empty in every row"),
+    ],
 )
 def test_a_bad_time_is_refused(log, time, message):
     X, y = log

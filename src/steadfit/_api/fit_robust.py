@@ -14,6 +14,7 @@ from steadfit._api.roles import Roles, find_column
 from steadfit._api.scoring import Comparison, compare
 from steadfit._api.tables import find_target, kinds_of, placed
 from steadfit._data.schema import Schema, stated_codes, stated_years
+from steadfit._data.times import NO_TIME
 from steadfit._estimators.internal import fit_rows, read_rows
 from steadfit._fitting.stretches import Clock
 from steadfit._fitting.training import Training
@@ -29,7 +30,7 @@ REGRESSORS = {
 }
 
 
-def fit_robust(options: FitOptions, keep: Keep) -> Comparison:
+def fit_robust(options: FitOptions, keep: Keep, backtest: bool = False) -> Comparison:
     """Fit on all rows, and score the estimator beside a plain one."""
     schema = Schema.read(options.schema) if options.schema else None
     _check_roles(options)
@@ -49,11 +50,13 @@ def fit_robust(options: FitOptions, keep: Keep) -> Comparison:
             _with_whole_classes(read_rows(estimator, pieces)), exposure=roles.exposure
         )
         training = _remembering(training, request)
-        keep(fit_rows(estimator, training))
         clock = Clock.given(pieces.first(), roles.time)
         if clock and (undated := training.rows.n_rows - clock.period(training.rows).n_rows):
+            if undated == training.rows.n_rows:
+                raise InputError(NO_TIME)
             note("The holdout and the backtest leave out ", undated, " row(s) that have no time.")
-        return compare(estimator, training, options.holdout, options.seed or 0, clock)
+        keep(fit_rows(estimator, training))
+        return compare(estimator, training, options.holdout, options.seed or 0, clock, backtest)
 
 
 def _request(options: FitOptions, schema: Schema | None) -> Request:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
+import pyarrow as pa
 
 import steadfit
 from steadfit._api.certificates import certified, deciding, is_stated, read_model
@@ -18,7 +18,7 @@ from steadfit._estimators.internal import is_ours, model_of
 from steadfit._files import atomic_writer
 from steadfit._fitting.threats import model_threat
 from steadfit._model.model import Model
-from steadfit._notes import note
+from steadfit._notes import note, recording
 from steadfit._report.challengers import Challenger
 from steadfit._report.evidence import Evidence
 from steadfit._report.page import Page, render
@@ -81,10 +81,12 @@ def report(
     if fitted.privacy and pieces:
         note("A private model's report shows no score on rows. Use holdout=, or certify.")
     threat, evidence = model_threat(fitted, radius, norm, at_most, bounds, toward), None
+    table_notes: list[str] = []
     if pieces and not fitted.privacy:
-        pieces = reading.checked(pieces, threat)
-        fitted = deciding(fitted, pieces, threshold, pos_label)
-        found = certified(fitted, pieces, threat)
+        with recording() as table_notes:
+            pieces = reading.checked(pieces, threat)
+            fitted = deciding(fitted, pieces, threshold, pos_label)
+            found = certified(fitted, pieces, threat)
         verdicts = judge(conditions, found, stated=is_stated(fitted, threat, radius))
         evidence = evidence_on(
             fitted, pieces, threat, found, verdicts, source=model, time=time_name
@@ -107,6 +109,7 @@ def report(
         challengers=others,
         duality_gap=getattr(model, "duality_gap_", None),
         notes=[CHOSEN_RADIUS.format("radius=")] if threat.chosen else [],
+        table_notes=table_notes,
     )
 
 
@@ -116,14 +119,15 @@ def _with_time_apart(model: Any, X: Any, time: Any) -> tuple[Any, Any]:
         raise InputError("time says when each row was taken, so it needs X and y.")
     if not isinstance(time, str):
         return X, time
-    frame = nw.from_native(X, pass_through=True)
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+    names = list(X.column_names if isinstance(X, pa.Table) else getattr(X, "columns", ()))
+    if not names:
         raise InputError("X has no named columns, so time must be an array.")
-    names = list(frame.collect_schema())
-    name = find_column(time, "time", list(map(str, names)))
-    is_extra = getattr(model, "n_features_in_", None) == len(names) - 1
-    is_extra &= name not in list(getattr(model, "feature_names_in_", ()))
-    return frame.drop(name).to_native() if is_extra else X, X[name]
+    texts = list(map(str, names))
+    name = names.pop(texts.index(find_column(time, "time", texts)))
+    times, known = X[name], list(getattr(model, "feature_names_in_", ()))
+    if getattr(model, "n_features_in_", None) == len(names) and name not in known:
+        X = X.select(names) if isinstance(X, pa.Table) else X[names]
+    return X, times
 
 
 def write_report(

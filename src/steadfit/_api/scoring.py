@@ -32,9 +32,7 @@ class Comparison:
     ours: Trial
     plain: Trial
     held_out: bool
-    log: Log
-    clock: Clock | None
-    timeline: Timeline | None  # with no more of a backtest than a summary needs
+    timeline: Timeline | None
 
     @property
     def radius_was_chosen(self) -> bool:
@@ -50,12 +48,6 @@ class Comparison:
         found = self.ours.certificate
         return Evidence(found, self.ours, rows, seen, self.plain, timeline=self.timeline)
 
-    def backtested(self) -> Evidence:
-        """The evidence for a report, which takes more refits."""
-        if not (self.clock and self.timeline and (whole := self.log.timeline(self.clock))):
-            return self.evidence
-        return replace(self.evidence, timeline=replace(self.timeline, steps=whole.steps))
-
 
 def compare(
     fitted: DefendedEstimator,
@@ -63,10 +55,11 @@ def compare(
     holdout: float | None,
     seed: int,
     clock: Clock | None = None,
+    backtest: bool = False,
 ) -> Comparison:
     """Refit without a `holdout` share of the rows and score on those, or else score `fitted`.
 
-    Of a log, those are the latest rows.
+    Of a log, those are the latest rows. A whole `backtest` takes more refits.
     """
     rows, encoding, model = training.rows, training.encoding, model_of(fitted)
     most = most_rows(encoding.width)
@@ -91,10 +84,11 @@ def compare(
         plain = model_of(fit_rows(kind(radius=0), rest or training))
     trials = log.trial(test, ours), log.trial(test, replace(plain, task=ours.task))
     is_latest = isinstance(held, Stretch) and held.earlier is None
-    timeline = clock and log.timeline(clock, STARTS[-1:] if holdout and not is_latest else ())
+    forward = STARTS[-1:] if holdout and not is_latest else ()
+    timeline = log.timeline(clock, STARTS if backtest else forward) if clock else None
     if clock and timeline and is_latest:
         timeline = replace(timeline, held_out=clock(test)[[0, -1]])
-    return Comparison(fitted, rows.n_rows, *trials, rest is not None, log, clock, timeline)
+    return Comparison(fitted, rows.n_rows, *trials, rest is not None, timeline)
 
 
 def _split(

@@ -14,7 +14,7 @@ from steadfit._certify.tables import on_labelled_rows
 from steadfit._certify.worst_case import WorstCase
 from steadfit._data.inputs import Frame, as_inputs
 from steadfit._data.pieces import Piece, Pieces
-from steadfit._data.times import read_times
+from steadfit._data.times import NO_TIME, read_times
 from steadfit._estimators.internal import read_rows
 from steadfit._fitting.stretches import Clock
 from steadfit._model.labelled import labelled_rows, target_of
@@ -68,6 +68,8 @@ def evidence_on(
         if clock := Clock.given(pieces.first(), time):
             times = pieces.map(lambda piece: _times(model, piece)[::step].copy())
             sample = replace(sample, time=np.concatenate(times))
+            if np.isnan(clock(sample)).all():
+                raise InputError(NO_TIME)
     held = MemoryDataset([sample], *sample.X.shape)
     log, timeline = Log(model, threat, held, len(sample)), None
     clock = clock or Clock.found(held, model.encoding)

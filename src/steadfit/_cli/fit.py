@@ -164,7 +164,7 @@ def _robust(options: "FitOptions", output: str | None, report: str | None, as_js
     from steadfit._cli.fields import robust_fields
 
     with working("Fitting") as notes:
-        found = fit_robust(options, partial(keep_model, output))
+        found = fit_robust(options, partial(keep_model, output), backtest=bool(report))
         remarks = [CHOSEN_RADIUS.format("--radius")] if found.radius_was_chosen else []
         if report:
             write_report(
@@ -172,7 +172,7 @@ def _robust(options: "FitOptions", output: str | None, report: str | None, as_js
                 model_of(found.estimator),
                 source=found.estimator,
                 command=command_line(),
-                evidence=found.backtested(),
+                evidence=found.evidence,
                 duality_gap=found.duality_gap,
                 notes=remarks,
                 table_notes=notes(),

@@ -12,6 +12,8 @@ from steadfit._data.series import as_cells
 from steadfit._types import Floats
 from steadfit.exceptions import InputError
 
+NO_TIME = "The time (--time, or time=) is empty in every row. Name another column."
+
 
 class Times(NamedTuple):
     values: Floats  # numbers, or days since the start of 1970; NaN where it is not known

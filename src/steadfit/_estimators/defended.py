@@ -28,6 +28,7 @@ from steadfit._losses.registry import chosen_loss
 from steadfit._model.model import Model
 from steadfit._model.task import task_of
 from steadfit._names import spread
+from steadfit._notes import recording
 from steadfit._solvers.auto import auto_threat
 from steadfit._solvers.noise_radius import noise_threat
 from steadfit._threat import Threat
@@ -59,7 +60,8 @@ class DefendedEstimator(LinearEstimator):
         loss = None if is_classifier(self) else chosen_loss(self.family, self.quantile)
         if schema := read_schema(self.schema):
             schema = replace(schema, columns=spread(schema.columns, names_of(pieces.first())))
-        training = Training.of(pieces, loss, schema, self.bounds, self.curves)
+        with recording() as notes:
+            training = Training.of(pieces, loss, schema, self.bounds, self.curves)
         about = training.schema, training.encoding, task_of(training.classes), self.pos_label
         directions = resolve_directions(self.monotonic_cst, *about)
         if directions.any() and "monotonic_cst" not in vars(self):
@@ -67,7 +69,7 @@ class DefendedEstimator(LinearEstimator):
                 f"A {type(self).__name__} cannot keep the schema's directions. "
                 "Use a RobustRegressor (--method robust)."
             )
-        return replace(training, directions=directions)
+        return replace(training, directions=directions, notes=tuple(notes))
 
     def _check_parameters(self) -> None:
         check_flag("fit_intercept", self.fit_intercept)
@@ -76,7 +78,9 @@ class DefendedEstimator(LinearEstimator):
         return self._adopt(self._fitted(training))
 
     def _fitted(self, training: Training) -> Model:
-        model = self._fit_under(*self._prepare(self._paired(training)))
+        with recording() as notes:
+            model = self._fit_under(*self._prepare(self._paired(training)))
+        model = replace(model, notes=tuple(dict.fromkeys([*training.notes, *notes])))
         return with_sums(with_usual(model, training), training.rows, training.moments.scale)
 
     @abstractmethod

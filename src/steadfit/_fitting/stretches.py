@@ -56,7 +56,7 @@ class Clock:
         if self.place is not None:
             cells = batch.X[:, self.place]
             return np.where(cells == self.fill, np.nan, cells)
-        return batch.index + 1.0 if batch.time is None else batch.time
+        return np.asarray(batch.index + 1, np.float64) if batch.time is None else batch.time
 
     def _steps(self, batch: Batch) -> Integers:
         times = self(batch)
@@ -76,8 +76,8 @@ class Clock:
     def period(self, rows: Dataset[Batch]) -> "Period":
         def of(batch: Batch) -> Period:
             times = self(batch)
-            ends = (f.reduce(times, initial=np.nan) for f in (np.fmin, np.fmax))
-            return Period(*ends, np.count_nonzero(~np.isnan(times)))
+            first, last = (f.reduce(times, initial=np.nan) for f in (np.fmin, np.fmax))
+            return Period(first, last, int(np.count_nonzero(~np.isnan(times))))
 
         return rows.reduce(of, Period.merged)
 

@@ -72,6 +72,7 @@ class Training:
     evidence: Evidence = field(default_factory=Evidence, kw_only=True)
     directions: Integers | int = field(default=0, kw_only=True)  # by input, for the score
     pairs: tuple[Joint, ...] = field(default=(), kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)  # made while the rows were read
     has_exposure: bool
 
     @classmethod

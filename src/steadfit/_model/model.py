@@ -55,6 +55,7 @@ class Model:
     exposure: str | None = None  # the name of its column
     has_exposure: bool = False  # whether the fit had one, named or not
     sums: Sums | None = None  # over the training rows
+    notes: tuple[str, ...] = field(default=(), kw_only=True)  # of a fit that is not private
     inference: Inference | None = None
     holdout: Holdout | None = None
     captions: Mapping[str, Caption] = field(default_factory=dict)  # by the name of a column

@@ -158,6 +158,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
     calibration: list[float] | None = None
     sums: StoredSums | None = None
     usual: StoredUsual | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: Model, **about_the_estimator: Any) -> Self:
@@ -186,6 +187,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             complete=to_lists(encoding.complete),
             calibration=to_lists(model.calibration),
             sums=StoredSums.of(model.sums) if model.sums else None,
+            notes=model.notes,
             usual=StoredUsual.of(model.usual) if model.usual else None,
             **about_the_estimator,
         )
@@ -232,6 +234,7 @@ class ModelFile(msgspec.Struct, kw_only=True, omit_defaults=True):
             exposure=self.exposure,
             has_exposure=self.has_exposure,
             sums=self.sums.sums() if self.sums else None,
+            notes=self.notes,
             usual=self.usual.usual(terms, size) if self.usual else None,
             inference=self.inference,
             holdout=self.holdout,

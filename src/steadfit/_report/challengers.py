@@ -28,18 +28,17 @@ def comparison(evidence: Evidence, challengers: Sequence[Challenger]) -> dict[st
     case, card = evidence.ours.case, scorecard(evidence)
     ours = Challenger("this model", case.model, case.threat, evidence.certificate)
     entries = [ours, *challengers]
-    figures = [card.figures(each.certificate) for each in entries]
+    figures = [card.ranked(each.certificate) for each in entries]
     measures = list(zip(*figures, strict=True))
     if any(each.model.loss != ours.model.loss for each in challengers):
         measures = [each for each in measures if each[0].name != ours.model.loss.deviance_name]
-    names = [each[0].name for each in measures]
-    shown = next((n for n in ("AUC", ours.model.loss.deviance_name) if n in names), names[0])
+    shown = measures[0][0].name
     ends = [_ends(each.certificate, shown) for each in entries]
     finite = [end for pair in ends for end in pair if math.isfinite(end)]
     return {
         "names": [each.name for each in entries],
         "measures": measures,
-        "shown": measures[names.index(shown)][0],
+        "shown": measures[0][0],
         "ends": ends,
         "axis": score_axis("", np.array(finite), spell=percent if shown == "accuracy" else rounded),
         "remarks": [(each.name, said) for each in challengers if (said := _remarks(each, ours))],

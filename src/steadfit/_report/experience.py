@@ -12,6 +12,7 @@ from steadfit._model.task import Amounts, TwoClasses
 from steadfit._numbers import rounded
 from steadfit._report.evidence import Trial
 from steadfit._report.shapes import spelt
+from steadfit._report.spectra import spectra
 from steadfit._report.wording import label_of, units_of, with_units
 from steadfit._terms.base import columns_of
 from steadfit._types import Floats, Integers
@@ -44,7 +45,10 @@ def experience(trial: Trial) -> list[Experience]:
     exposure = np.ones(len(y)) if case.offset is None else np.exp(case.offset)
     weight, found = trial.weight * ~np.isnan(y), []
     ranked = np.argsort(-model.importances, kind="stable")
-    for place in ranked[case.threat.moves[ranked]][:MOST_COLUMNS]:
+    ranked = ranked[case.threat.moves[ranked]]
+    for run in spectra(model) if model.encoding.columns else ():  # its weightiest speaks for it
+        ranked = np.delete(ranked, np.flatnonzero(np.isin(ranked, run.places))[1:])
+    for place in ranked[:MOST_COLUMNS]:
         column = model.inputs[place]
         names, band = _bands(column, columns_of(case.cells, np.array([place]))[:, 0])
         counts = np.bincount(band, weight > 0)

@@ -103,7 +103,7 @@ def render(
         command=command,
         gap=rounded(duality_gap, up=True, digits=1) if duality_gap else None,
         notes=notes,
-        table_notes=table_notes,
+        table_notes=[each for each in dict.fromkeys(table_notes) if each not in model.notes],
         version=version,
     )
     return Page(text)
@@ -208,7 +208,7 @@ def _measured(model: Model, evidence: Evidence) -> dict[str, Any]:
         "constant": card.constant(),
         "caution": found.caution.replace("Under attack", card.words.under.capitalize()),
         "looseness": found.looseness,
-        "figures": sorted(card.figures(found), key=lambda each: each != card.lead(found)),
+        "figures": card.ranked(found),
         "held_out": timeline.held_out(evidence),
         "forward": timeline.forward(evidence),
         "log": evidence.timeline and timeline.section(evidence, evidence.timeline),

@@ -163,8 +163,8 @@ def released_calibration(model: Model) -> Chart | None:
     )
     x, y = (axis(name, 0, said, low, high, spell=percent) for name in ("predicted", "observed"))
     diagonal = np.array([x.low, x.high])
-    series = [Series("band", *outline(said, low, high), "95% interval")]
-    series += [Series("guide", diagonal, diagonal), Series("mark", said, seen, "held-out units")]
+    series = [Series("band", *outline(said, low, high))]
+    series += [Series("guide", diagonal, diagonal), Series("mark", said, seen, "with a 95% band")]
     return Chart("Calibration", x, y, series)
 
 

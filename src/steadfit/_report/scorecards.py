@@ -52,10 +52,13 @@ class Scorecard(ABC):
     def details(self) -> dict[str, Any]:
         """The charts and tables of its predictions."""
 
+    def ranked(self, found: Any) -> list[Figure]:
+        """First the measure that the field goes by: accuracy says little of a rare class."""
+        telling = "AUC", self.model.loss.deviance_name
+        return sorted(self.figures(found), key=lambda figure: figure.name not in telling)
+
     def lead(self, found: Any) -> Figure:
-        """The measure that the field goes by: accuracy says little of a rare class."""
-        figures, telling = self.figures(found), ("AUC", self.model.loss.deviance_name)
-        return next((figure for figure in figures if figure.name in telling), figures[0])
+        return self.ranked(found)[0]
 
     def worth(self, values: Floats, weight: Floats) -> float:
         """How many independent rows each of those at hand stands for, in the mean of `values`."""
@@ -72,8 +75,8 @@ class Scorecard(ABC):
         """Our scores beside a plain fit's."""
         if (plain := self.evidence.plain) is None:
             return None
-        rows = list(zip(*(self.figures(t.certificate) for t in (self.trial, plain)), strict=True))
-        ours, theirs = (self.lead(each.certificate) for each in (self.trial, plain))
+        rows = list(zip(*(self.ranked(t.certificate) for t in (self.trial, plain)), strict=True))
+        ours, theirs = rows[0]
         return {"name": plain_name(plain.case.model), "rows": rows, "ours": ours, "plain": theirs}
 
     def _curves(self, measure: Callable[[Trial], Floats]) -> dict[str, Floats]:
@@ -125,6 +128,8 @@ class _Errors(Scorecard):
             }
 
     def against_size(self) -> Chart:
+        if self.deviance:
+            return self._swept(f"Worst-case {self.deviance}", pictures.deviance_under)
         return self._swept(with_units("Worst-case RMSE", self.units), pictures.rmse_under)
 
     def details(self) -> dict[str, Any]:
@@ -185,7 +190,7 @@ class _Accuracy(Scorecard):
 
     def _of_shares(self, name: str, among: Any) -> list[str]:
         def interval(on: str, right: Mask) -> str:
-            size = self.worth(1.0 * right, weight) * scores.effective_size(weight)
+            size = self.worth(right.astype(np.float64), weight) * scores.effective_size(weight)
             share = getattr(self.found, f"{on}_{name}")
             return spelt(100 * scores.share_interval(share, size), "%")
 

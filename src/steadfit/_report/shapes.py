@@ -147,7 +147,7 @@ def forest(model: Model) -> Bars:
 
 
 def _in_ratios(logs: Axis) -> Axis:
-    ticks, room = {0.0: "1"}, (logs.high - logs.low) / 5
+    ticks, room = {0.0: "1"}, (logs.high - logs.low) / 3
     for ratio in (100, 10, 2, 5, 1.5, 3, 1.25, 1.1, 1.05, 1.02, 1.01):
         for each in (ratio, float(rounded(1 / ratio, digits=2 if ratio > 1.05 else 3))):
             place = float(np.log(each))

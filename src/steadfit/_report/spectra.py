@@ -45,9 +45,9 @@ def spectrum_charts(model: Model, found: list[Spectrum]) -> list[Chart]:
         title = " to ".join(model.inputs[at].name for at in places[[0, -1]])
         across = axis(f"{len(places):,} columns, by the number in each name", numbers, tight=True)
         rows = lines.weights[:, np.isin(lines.inputs, places)]
-        for name, weights in zip(model.task.score_names or [None], rows, strict=True):
+        for name, weights in zip(model.task.score_names or [""], rows, strict=True):
             zero = Series("guide", numbers[[0, -1]], np.zeros(2))
             series = [zero, Series("ours", numbers, weights)]
-            whose = title if name is None else f"{title}, for class {name}"
+            whose = f"{title}, for class {name}" if len(rows) > 1 else title
             charts.append(Chart(whose, across, axis("coefficient", 0, weights), series))
     return charts

@@ -23,7 +23,7 @@ def moment(log: Timeline, time: float) -> str:
     if not log.dated:
         return f"{time:.10g}" if log.name else f"{time:,.0f}"
     span = log.last - log.first
-    unit = "D" if span >= HOURS_SHOWN_WITHIN or not span % 1 + log.first % 1 else "m"
+    unit: Any = "D" if span >= HOURS_SHOWN_WITHIN or not span % 1 + log.first % 1 else "m"
     stamp = np.datetime64(round(time * 86_400), "s")
     return str(np.datetime_as_string(stamp, "s" if span < 0.01 else unit)).replace("T", " ")
 
@@ -100,8 +100,10 @@ def _residuals(evidence: Evidence, log: Timeline) -> Chart:
         shown = slice(None, None, -(-len(times) // MOST_DOTS))
         series.insert(0, Series("dots", times[shown], trial.residuals[shown], "rows"))
     if refits := [_means(s.refitted_times, s.refitted, size) for s in log.steps if s.refitted]:
-        series.append(Series("other", *np.hstack(refits), name="mean, refitted on the past"))
-    series.append(Series("ours", *_means(times, trial, size), name="mean, this model"))
+        x, y = np.hstack(refits)
+        series.append(Series("other", x, y, "mean, refitted on the past"))
+    x, y = _means(times, trial, size)
+    series.append(Series("ours", x, y, "mean, this model"))
     title = "Residuals against time" if log.name else "Residuals in the order of the rows"
     return Chart(title, _across(log), axis(label, *(each.y for each in series)), series)
 
