@@ -1,5 +1,6 @@
 """Every example in the manual runs, in order, and every link leads somewhere."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -59,3 +60,25 @@ def test_the_reference_has_every_public_name_and_option():
     words = [word for c in commands for word in (c.name, *(p.opts[0] for p in c.params))]
     wanted = [*steadfit.__all__, *(word for word in words if word not in ("data", "model", "file"))]
     assert [word for word in wanted if word not in reference] == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "RobustRegressor",
+        "TwoStageRegressor",
+        "EarlyStoppedRegressor",
+        "PrivateRegressor",
+        "PrivateGLM",
+        "certify",
+        "describe",
+        "explain",
+        "export",
+        "radius_path",
+    ],
+)
+def test_the_reference_has_each_parameter(name):
+    reference = (ROOT / "docs/reference.md").read_text()
+    listed = re.search(rf"^\| `{name}(?:` \| `|\()([^`]*)", reference, re.MULTILINE)[1]
+    parameters = inspect.signature(getattr(steadfit, name)).parameters
+    assert sorted(re.findall(r"(?:^|, )(\w+)", listed)) == sorted(parameters)
