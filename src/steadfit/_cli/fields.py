@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from steadfit._api.scoring import Comparison
 from steadfit._estimators.internal import model_of
 from steadfit._model.model import Model
@@ -69,9 +67,7 @@ def _model_fields(model: Model) -> dict[str, Any]:
         "radius": {name: each.floor if each.is_radius else str(each) for name, each in tolerances},
         "norm": threat.norm.name,
         "at_most": threat.at_most,
-        "toward": next(
-            (n for n, a in model.task.aims().items() if np.array_equal(a, threat.toward)), None
-        ),
+        "toward": model.task.aim_name(threat.toward),
         **model.task.described(),
     }
     if model.directions:

@@ -61,8 +61,7 @@ def _check_threat(model: Model) -> None:
         within = threat.is_any | ((free.share == threat.share) & (free.floor == threat.floor))
         require(within.all() and not free.may_fail.any() and free.tolerated is None, "tolerated")
         require(are_sizes(np.array([free.share, free.floor])), "tolerated")
-    aims = model.task.aims().values()
-    require(threat.toward is None or any(np.array_equal(threat.toward, a) for a in aims), "toward")
+    require(threat.toward is None or model.task.aim_name(threat.toward) is not None, "toward")
     require(np.isin(threat.exact, range(len(model.inputs))).all(), "exact")
     for place, radii in threat.indicator_radii.items():
         size = np.count_nonzero(encoding.places == place)

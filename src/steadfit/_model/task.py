@@ -78,6 +78,11 @@ class Task(ABC):
     def aim(self, toward: Any) -> Floats:
         return list(self.aims().values())[self.position("toward", toward)]
 
+    def aim_name(self, aim: Floats | None) -> str | None:
+        if aim is None:
+            return None
+        return next((name for name, own in self.aims().items() if np.array_equal(own, aim)), None)
+
     def reported(self) -> dict[str, int]:
         """The classes whose probabilities are reported, by the suffix of their columns."""
         raise InputError("--probability is for a classifier. Leave it out for a regression.")

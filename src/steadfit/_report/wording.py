@@ -132,13 +132,15 @@ def describe_threat(model: Model, threat: Threat) -> str:
 
 
 def _aim(model: Model, threat: Threat) -> str:
-    for name, aim in model.task.aims().items():
-        if threat.toward is not None and np.array_equal(aim, threat.toward):
-            wanted = f"the class {name!r}" if model.task.names else f"a {name} prediction"
-            if len(aim) > 1:
-                return f" The attacker wants {wanted}, and changes no row that belongs to it."
-            return f" The attacker wants {wanted}, and changes nothing that works against that."
-    return ""
+    if (name := model.task.aim_name(threat.toward)) is None:
+        return ""
+    wanted = f"the class {name!r}" if model.task.names else f"a {name} prediction"
+    spared = (
+        "no row that belongs to it"
+        if model.loss.n_scores > 1
+        else "nothing that works against that"
+    )
+    return f" The attacker wants {wanted}, and changes {spared}."
 
 
 def _has_numbers_as_levels(column: Column) -> bool:
