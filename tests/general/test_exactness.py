@@ -36,6 +36,13 @@ def test_so_it_does_with_quantiles_and_directions(seed):
     assert_optimal(shaped_case(seed))
 
 
+def test_so_it_does_with_curves_for_four_classes():
+    case = random_case(2)
+    case.family, case.curves, case.alpha = 4, ["a", "b"], 0.01
+    case.y[::4], case.X.loc[::9, "b"] = 3, np.nan
+    assert_optimal(case)
+
+
 def aimed_case(seed):
     case = shaped_case(seed) if seed % 3 else random_case(6 * seed)
     case.aim, case.curves = (1, -1)[seed // 4 % 2], ["a", "b"]

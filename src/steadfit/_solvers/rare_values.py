@@ -158,6 +158,9 @@ def _usual_values(problem: Problem) -> tuple[Integers, Floats]:
 
     if len(filled):
         cells = np.concatenate(problem.indicators.sum(sample))
+        # A value in over a third of the rows recurs within two, which spares most medians.
+        live[filled] = np.any([(cells == np.roll(cells, by, 0)).any(0) for by in (1, 2)], axis=0)
+        cells, filled = cells[:, live[filled]], filled[live[filled]]
         usual[filled] = np.quantile(cells, 0.5, axis=0, method="lower")
         live[filled] = (cells == usual[filled]).mean(axis=0) >= 0.4
     live[_curved(problem)] = True
