@@ -64,6 +64,15 @@ def test_the_pairs_that_interact_are_chosen_and_no_others(target, interacts):
     assert set(model.pairs_) == ({("a", "b"), ("c", "kind")} if interacts else set())
 
 
+@pytest.mark.parametrize("kind", [RobustRegressor, RobustClassifier])
+def test_the_default_radius_keeps_a_pair_in_which_lines_see_nothing(kind):
+    X, _, rng = table()
+    X = pd.concat([X[:150], X[:150].assign(a=-X.a[:150])], ignore_index=True)
+    y = X.a * X.b + rng.normal(0, 0.01, len(X))
+    y = y > 0 if kind is RobustClassifier else y
+    assert kind(pairs=True, tol=1e-3).fit(X, y).score(X, y) > 0.9
+
+
 def test_heavy_tails_buy_no_pair():
     X, _, rng = table(1500)
     y = X.a + np.exp(X.a + X.b) * rng.standard_t(3, len(X))

@@ -26,6 +26,8 @@ class Exports:
     def onnx(self, estimator, X):
         content = self.write(estimator, "onnx")
         onnx.checker.check_model(content, full_check=True)
+        graph = onnx.load_from_string(content).graph  # the runtime warns of each unused constant
+        assert {c.name for c in graph.initializer} <= {i for node in graph.node for i in node.input}
         session = pytest.importorskip("onnxruntime").InferenceSession(content)
         if isinstance(X, np.ndarray):
             return session.run(None, {"X": X})

@@ -100,7 +100,8 @@ class DefendedEstimator(LinearEstimator):
         exact = self._resolve(0, training)
         everywhere = exact.ball(encoding.places).with_radius(np.ones(encoding.width))
         ball = (auto_threat if radius == "auto" else noise_threat)(straight, everywhere)
-        if radius == "auto" and training.curved:  # lines may see nothing in a U shape
+        # Lines may see nothing in a U shape, or in a product.
+        if radius == "auto" and (training.curved or training.pairs):
             most = np.minimum(ball.radius, noise_threat(straight, everywhere).radius)
             factors = radius_factors(training.rows, training.curved)
             ball = ball.with_radius(most * factors[encoding.places])

@@ -14,7 +14,7 @@ def radius_factors(rows: Dataset[Batch], curved: tuple[int, ...]) -> Floats:
 
     Every row of the mass pays for the slope beside it, and so would flatten the others' curve.
     """
-    columns, rate = np.array(curved), SAMPLE_ROWS / rows.n_rows
+    columns, rate = np.array(curved, np.int64), SAMPLE_ROWS / rows.n_rows
 
     def sample(batch: Batch) -> tuple[list[Floats], list[Floats]]:
         drawn = uniform_hash(batch.index) < rate

@@ -116,7 +116,7 @@ def _value(graph: Graph, model: Model, expr: Expr) -> str:
 
 def _neighbours(graph: Graph, model: Model, axis: Axis) -> list[tuple[str, str]]:
     """The entries that each cell lies on or between, and their shares. The last is at -1."""
-    last, whole = graph.constant(-1), graph.constant(1.0)
+    whole = graph.constant(1.0)
     if isinstance(axis, Lookup):
         column = model.inputs[axis.place]
         known = spellings(column, model.encoding.codes_of(column))
@@ -129,7 +129,7 @@ def _neighbours(graph: Graph, model: Model, axis: Axis) -> list[tuple[str, str]]
             default_int64=-1,
         )
         return [(position, whole)]
-    cells, empty = _numbers(graph, model, [axis.place])
+    last, (cells, empty) = graph.constant(-1), _numbers(graph, model, [axis.place])
     cells, knots = _clipped(graph, cells, *axis.knots[[0, -1]]), graph.constant(axis.knots)
     passed = graph.apply("Cast", graph.apply("GreaterOrEqual", cells, knots), to=TensorProto.INT64)
     above = graph.apply("ReduceSum", passed, graph.constant([1]))
