@@ -1,18 +1,21 @@
 """A Hessian that is known by its products gives the same optimum wherever the rows are kept."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from steadfit._data.encoding import Encoding
 from steadfit._design.moments import column_moments
 from steadfit._losses import Squared
+from steadfit._losses.quantile import Pinball
 from steadfit._rows import Batch, rows_in_memory
 from steadfit._rows.cluster import rows_on_cluster
 from steadfit._rows.disk import rows_on_disk
 from steadfit._solvers.general import objective
 from steadfit._solvers.routes import solve
 from steadfit._solvers.solution import Problem
-from steadfit._threat import Threat, no_limits
+from steadfit._threat import Threat
 
 dask = pytest.importorskip("dask")
 
@@ -23,14 +26,15 @@ def on_dask(blocks, width):
 
 
 @pytest.mark.parametrize("keep", [rows_on_disk, on_dask])
-def test_products_agree_with_a_matrix_in_memory(keep, monkeypatch):
+@pytest.mark.parametrize(("loss", "toward"), [(Squared(), None), (Pinball(0.8), np.array([-1.0]))])
+def test_products_agree_with_a_matrix_in_memory(keep, loss, toward, monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1200, 3))
     y = X @ [2, -1, 0] + rng.normal(size=1200)
-    threat = Threat(np.full((2, 3), 0.1), np.zeros((2, 3)), no_limits(3))
+    threat = replace(Threat.none(3), share=np.full((2, 3), 0.1), toward=toward)
 
     def fit(rows):
-        return solve(Problem(rows, column_moments(rows), Squared(), Encoding(3)), [threat])[0]
+        return solve(Problem(rows, column_moments(rows), loss, Encoding(3)), [threat])[0]
 
     expected = fit(rows_in_memory(X, y))
     monkeypatch.setattr(objective, "FEW_WEIGHTS", 0)
