@@ -165,6 +165,13 @@ def test_a_model_keeps_its_threat(tmp_path, curves):
     assert_allclose(RobustRegressor(**loaded.get_params()).fit(X, y).predict(X), model.predict(X))
 
 
+def test_a_shared_failure_is_said_once():
+    X, radius = table(np.random.default_rng(0), 50), {"age": "1 or blank", "debt": "2% or blank"}
+    found = certify(random_model(np.random.default_rng(0)), X, X["age"], radius, at_most=1)
+
+    assert "debt may be off by 2%, age by 1, or fail and be left empty; all may" in found.threat
+
+
 def test_the_aim_is_named_whichever_class_is_positive():
     X = table(np.random.default_rng(0), 200)
     y = np.where(X["income"] + X["age"] > 5, "good", "bad")

@@ -160,13 +160,7 @@ def _extent(model: Model, threat: Threat) -> str:
     elif len(moved) > MOST_NAMED:
         extent = f"each of {len(moved):,} columns may be off by its radius{_failures(threat)}"
     else:
-        clauses: dict[str, list[tuple[str, str]]] = {}
-        for at in moved:
-            name = model.inputs[at].name
-            units = "days" if isinstance(model.inputs[at], Date) else units_of(model, name)
-            how, size = _error(threat.tolerance(at), units)
-            clauses.setdefault(how, []).append((label_of(model, name), size))
-        extent = "; ".join(_clause(*each) for each in clauses.items())
+        extent = _by_name(model, {at: threat.tolerance(at) for at in moved})
     if np.isfinite(threat.limits[:, moved]).any():
         extent += ", within the limits of each" if len(moved) > 1 else ", within its limits"
     if len(moved) == 1:
@@ -181,6 +175,22 @@ def _extent(model: Model, threat: Threat) -> str:
         return f"{extent}, all at once (linf)."
     norm = threat.norm.name if threat.matrix is None else "the given Mahalanobis"
     return f"{extent}, as long as the errors, in radii, have {norm} norm at most 1."
+
+
+def _by_name(model: Model, stated: dict[int, Tolerance]) -> str:
+    """A failure that all columns share is said once."""
+    failure, *others = {each.failure for each in stated.values()}
+    shared = not others and all(
+        each.always and not each.amount.is_exact for each in stated.values()
+    )
+    clauses: dict[str, list[tuple[str, str]]] = {}
+    for at, tolerance in stated.items():
+        name = model.inputs[at].name
+        units = "days" if isinstance(model.inputs[at], Date) else units_of(model, name)
+        how, size = _error(tolerance.amount if shared else tolerance, units)
+        clauses.setdefault(how, []).append((label_of(model, name), size))
+    named = "; ".join(_clause(*each) for each in clauses.items())
+    return f"{named}, or fail and be {' '.join(_error(failure, ''))}" if shared else named
 
 
 def _failures(threat: Threat) -> str:
