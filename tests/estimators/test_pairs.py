@@ -192,3 +192,13 @@ def test_the_command(steadfit):
     assert "not both" in steadfit(f"{line} --pairs --pair a b", 2).output
     private = "fit patients.csv --target cost --schema schema.toml --epsilon 1 --pairs"
     assert "--pairs is not an option" in steadfit(private, 2).output
+
+
+@pytest.mark.parametrize("estimator", [RobustRegressor, RobustClassifier])
+def test_a_chosen_ridge_keeps_a_bend_that_lines_cannot_see(estimator):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 3))
+    y = X[:, 0] ** 2 + rng.normal(0, 0.2, 2000)
+    y = y > 0.5 if estimator is RobustClassifier else y
+    model = estimator(radius=0, curves=True, alpha="auto").fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > 0.85

@@ -75,7 +75,8 @@ class ExactEstimator(DefendedEstimator):
     def _problem(self, training: Training, tol: float) -> Problem:
         problem = training.problem(self.fit_intercept, float(tol))
         if self.alpha == "auto":
-            alpha = auto_alpha(training.straight.problem(self.fit_intercept))
+            bends = bool(training.curved) or self.pairs is not False
+            alpha = auto_alpha(training.straight.problem(self.fit_intercept), bends=bends)
         elif self.alpha is None:
             alpha = LEAST_ALPHA if problem.loss.n_classes else 0.0
         else:

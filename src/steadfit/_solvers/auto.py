@@ -32,9 +32,11 @@ EVIDENCE = 3.0
 MOST_SLACK = 0.005
 # Classes and counts of 0 can be separated, and then have no best model without a ridge.
 LEAST_ALPHA = 1e-4
+# With curves or pairs, the ridge weighs at most as much as these rows: right for an R² of a fifth.
+BENT_ROWS, BENT_ROWS_PER_COLUMN = 50, 4
 
 
-def auto_alpha(problem: Problem) -> float:
+def auto_alpha(problem: Problem, *, bends: bool) -> float:
     """The tuned ridge's penalty, on the scale of the loss. The rows must hold no NaN.
 
     A rare level hardly counts in the mean loss, so it gets the most ridge that costs next to
@@ -42,7 +44,9 @@ def auto_alpha(problem: Problem) -> float:
     """
     with serial_blas():
         ridge = tuned_ridge(problem, min(2 / problem.moments.total_weight, MOST_SLACK))
-    alpha = ridge.penalty * (ridge.curvature or Scales.of(problem).curvature)
+    # Lines may see nothing in a U shape, or in a product, so they cannot ask for much if it bends.
+    most = (BENT_ROWS + BENT_ROWS_PER_COLUMN * len(ridge.spread)) / ridge.size if bends else np.inf
+    alpha = min(ridge.penalty, most) * (ridge.curvature or Scales.of(problem).curvature)
     if problem.loss.n_classes:  # the better they are told apart, the flatter their loss
         alpha *= ridge.unexplained
     least = LEAST_ALPHA * min(ridge.curvature, 1.0) if problem.loss.link.saturates else 0.0

@@ -18,9 +18,8 @@ from steadfit._solvers.general.objective import Objective, Point
 from steadfit._solvers.general.subproblem import LocalModel, Minimum, minimise
 from steadfit._types import Floats
 
-# An optimum of 0 has no relative gap, so it counts as this share of the constant model's loss. At
-# the default `tol`, both resolve 1e-9 of that model's errors, which a sum's rounding still allows.
-LEAST_SMOOTH, LEAST_KINKED = 1e-12, 1e-3
+# An optimum of 0 has no relative gap, so it counts as this share of the constant model's errors.
+LEAST_ERROR = 1e-6
 MOST_REFINEMENTS = 4
 # What conjugate gradients may leave of a step's decrease, with a ridge on all weights and without.
 RIDGED_RESIDUAL, RESIDUAL = 1e-2, 1e-22
@@ -37,7 +36,7 @@ class Proof:
 
     def size(self, at: Point) -> float:
         scales = self.design.scales
-        return max(at.exact, (LEAST_KINKED if scales.is_kinked else LEAST_SMOOTH) * scales.loss)
+        return max(at.exact, LEAST_ERROR ** (1 if scales.is_kinked else 2) * scales.loss)
 
     def gap(self, at: Point) -> float:
         """Of the model in the columns' own units, whose scores and intercept are rounded."""
