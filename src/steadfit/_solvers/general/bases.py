@@ -18,6 +18,7 @@ from steadfit._threat import Threat
 from steadfit._types import Floats, Integers, Mask, Matrix
 
 # In a ball, a radius of so many deviations leaves its column a weight that is lost in rounding.
+# So is the shift by a radius that is as many times smaller than a deviation.
 LARGEST_RADIUS = 1e30
 
 Order = Literal["F", "K"]
@@ -108,6 +109,7 @@ class LinearBasis(Basis):
         self.live = (spread > 0) | kept[places[own]] | ((radius > 0) & (threat.matrix is not None))
         if threat.norm.order < math.inf and threat.matrix is None:
             self.live &= radius / LARGEST_RADIUS <= spread
+            radius = np.where(radius < spread / LARGEST_RADIUS, 0.0, radius)
         self.columns, self.radius = own[self.live], radius[self.live]
         self.inputs, self.size = places[self.columns], len(self.columns)
         self.spread = np.where(spread > 0, spread, np.where(radius > 0, radius, 1.0))[self.live]
