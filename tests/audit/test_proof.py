@@ -25,7 +25,7 @@ def test_every_query_and_mechanism_has_its_step():
 
 
 def test_what_it_names_exists():
-    files = [FOLDER / target for target in re.findall(r"\]\(([^)]+)\)", PROOF)]
+    files = [FOLDER / target for target in re.findall(r"\]\(([^)#]+)[^)]*\)", PROOF)]
     assert [path for path in files if not path.exists()] == []
     sources = {*FOLDER.glob("*.py"), *(path for path in files if path.suffix == ".py")}
     code = "".join(path.read_text(encoding="utf-8") for path in sources)

@@ -1,6 +1,5 @@
 """Ctrl-C, a full disk, a closed pipe and a lost cluster: each ends in one true message."""
 
-import copy
 import errno
 import os
 import re
@@ -142,7 +141,7 @@ def test_a_commit_that_is_cut_short_says_whether_it_paid(
             if sql != "COMMIT" or not self.total_changes:
                 return super().execute(sql, *values)
             super().execute(sql if committed else "ROLLBACK")
-            raise copy.copy(error)
+            raise type(error)(*error.args)  # anew, since it gains a note
 
     monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Cut))
     errors = steadfit(PRIVATE, status=[2, 130]).stderr
