@@ -90,7 +90,7 @@ JOBS = {
     "categories": ("50,000 rows, ten columns of 1,900 levels", categories),
     "quantile": ("100,000 × 30, `quantile=0.9`", quantile),
 }
-SLOW = "30-classes", "categories"
+SLOW = "levels-any", "30-classes", "categories"
 
 
 def beside_peers(names=tuple(JOBS)) -> None:
