@@ -255,7 +255,7 @@ def test_scores_stand_beside_a_constant_and_notes_reach_the_report(steadfit, pat
     result = steadfit("fit gaps.csv --target cost --holdout 0 --report report.html")
     (constant,) = re.findall(r"mean has an RMSE of ([\d.]+)\.", result.stdout)
     assert float(constant) == pytest.approx(patients["cost"].std(ddof=0), rel=1e-3)
-    assert "age" in Path("report.html").read_text().split("Notes on the table")[1].split("</ul>")[0]
+    assert "age" in Path("report.html").read_text().split(">Notes<")[1].split("</ul>")[0]
 
 
 def test_a_schema_makes_categories_of_numbers_among_a_word(steadfit, patients):
